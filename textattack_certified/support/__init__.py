@@ -1,0 +1,1 @@
+"""What every layer needs: errors, messages, files, downloads and processes."""

@@ -1,0 +1,101 @@
+"""Comma-, semicolon-, tab- and bar-separated files, as people save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from .decoding import read_lines
+from .errors import InputError
+from .limits import MAX_LINE_CHARACTERS
+
+SEPARATORS = "\t,;|"
+_SAMPLE_LINES = 200
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True
+    spaced: bool = False
+
+
+def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the line that it starts on."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    reader = csv.reader(
+        read_lines(path, encoding),
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.spaced,
+        strict=True,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if line > 1 or not _EXCEL_HINT.fullmatch(dialect.separator.join(cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        closes_early = "expected after" in str(error) and reader.line_num == line
+        problem = "has text after a closing quote" if closes_early else "opens a quote that never closes"
+        raise InputError(
+            f"{path}: line {line} {problem}. Put quotes around the whole field, and write each "
+            'quote inside it twice ("").'
+        ) from None
+
+
+def sniff(
+    path: Path, encoding: str, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
+) -> tuple[Dialect, float]:
+    """The likeliest dialect, and the share of the first records that it splits evenly.
+
+    A separator that shows a header of several columns scores above 1.
+    """
+    lines = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
+    if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
+        separators = hint[1]
+    scored = [(_score(lines, separator, is_header), separator) for separator in separators]
+    score, separator = max(scored, key=lambda pair: pair[0])
+    split = [line for line in lines if separator in line][:20]
+    spaced = separator != "\t" and all(
+        line.count(separator) == line.count(separator + " ") for line in split
+    )
+    quoted = separator != "\t" or _quotes_are_syntax(path, encoding)
+    return Dialect(separator, quoted, spaced), score
+
+
+def _score(lines: list[str], separator: str, is_header: Callable[[list[str]], bool]) -> float:
+    best = 0.0
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)[: 1 + (separator == "\t")]:
+        try:
+            parsed = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
+            rows = [cells for cells in parsed if any(map(str.strip, cells))]
+        except csv.Error:  # A field past the parser's default limit: count separators instead.
+            rows = [line.split(separator) for line in lines]
+        if widths := Counter(len(cells) for cells in rows if len(cells) > 1):
+            header = any(len(cells) > 1 and is_header(cells) for cells in rows[:20])
+            best = max(best, header + max(widths.values()) / len(rows))
+    return best
+
+
+def _quotes_are_syntax(path: Path, encoding: str) -> bool:
+    """Spreadsheets quote tab-separated fields. GLUE's files do not, and have quotes in the text."""
+    widths: Counter[int] = Counter()
+    starts_quoted = False
+    for line in read_lines(path, encoding):
+        starts_quoted = starts_quoted or line.startswith('"') or '\t"' in line
+        if line.strip() and (widths or "\t" in line):
+            widths[line.count("\t")] += 1
+    if not starts_quoted or len(widths) > 1:
+        return starts_quoted
+    # Every line is a whole record. Quotes are syntax only if reading them so changes no record.
+    try:
+        found = Counter(len(c) - 1 for _, c in records(path, encoding, Dialect("\t")) if len(c) > 1)
+    except InputError:
+        return False
+    return all(found[tabs] >= count for tabs, count in widths.items())

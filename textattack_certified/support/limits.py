@@ -1,0 +1,6 @@
+"""Sizes past which input is refused. Each lies well above real use."""
+
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_SYNONYMS = 1_000
+MAX_CLASSES = 1_000

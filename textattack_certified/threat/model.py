@@ -1,0 +1,146 @@
+"""The set of strings that a certificate speaks about."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..support.errors import InputError, excerpt
+from ..support.files import fingerprint
+from .table import SynonymTable
+from .words import Splitter, has_chinese, has_marks, recase, splitter, substitute
+
+_COLUMN_MARKER = "<SPLIT>"
+_BRACKETED = re.compile(r"<([^\s<>]+)>")
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The word `old`, at characters `start` to `stop` of the original text, became `new`."""
+
+    start: int
+    stop: int
+    old: str
+    new: str
+
+
+def swaps_between(original: str, changed: str, words: Splitter) -> list[Swap] | None:
+    """The words that differ, or None if anything but words differs."""
+    spans, new_words = words.spans(original), words.split(changed)
+    if len(spans) != len(new_words):
+        return None
+    if substitute(original, spans, dict(enumerate(new_words))) != changed:
+        return None
+    pairs = zip(spans, new_words, strict=True)
+    return [Swap(a, b, original[a:b], new) for (a, b), new in pairs if original[a:b] != new]
+
+
+@dataclass(frozen=True, eq=False)
+class ThreatModel:
+    """Any word may become one of its synonyms, once, at up to `max_swaps` positions."""
+
+    table: SynonymTable
+    max_swaps: int | None = None
+    marks: bool = False
+
+    def __post_init__(self) -> None:
+        cap = self.max_swaps
+        if cap is not None and (not isinstance(cap, int) or cap < 0):
+            raise InputError(f"The cap on swaps must be a whole number, 0 or more, not {cap}.")
+
+    @classmethod
+    def of(cls, table: SynonymTable, max_swaps: int | None = None) -> "ThreatModel":
+        return cls(table, max_swaps, table.needs_marks)
+
+    def varied(self, table: SynonymTable | None, max_swaps: int | None) -> "ThreatModel":
+        """The same way of splitting words, which is part of a model, with another table or cap."""
+        if table is not None and table.needs_marks and not self.marks:
+            raise InputError(
+                f"{table.name} has words with combining marks, at which this model splits words. "
+                "Train a model with that table."
+            )
+        cap = self.max_swaps if max_swaps is None else max_swaps
+        return ThreatModel(table or self.table, cap, self.marks)
+
+    @property
+    def words(self) -> Splitter:
+        return splitter(self.marks)
+
+    def describe(self) -> dict[str, Any]:
+        rule = "textattack+marks" if self.marks else "textattack"
+        return {
+            "table": self.table.name,
+            "table_fingerprint": self.table.fingerprint,
+            "words": rule,
+            "max_swaps": self.max_swaps,
+            "fingerprint": fingerprint([rule, self.table.fingerprint, self.max_swaps]),
+        }
+
+    def candidates(self, word: str) -> list[str]:
+        """What can be written in the place of `word`, cased as TextAttack cases it."""
+        cased = dict.fromkeys(recase(synonym, word) for synonym in self.table.of(word))
+        return [candidate for candidate in cased if candidate != word]
+
+    def count(self, text: str) -> int:
+        """How many strings the text stands for, itself included."""
+        sizes = [n for word in self.words.split(text) if (n := len(self.candidates(word)))]
+        if self.max_swaps is None or self.max_swaps >= len(sizes):
+            return math.prod(n + 1 for n in sizes)
+        with_swaps = [1] + [0] * self.max_swaps
+        for n in sizes:
+            for swaps in range(self.max_swaps, 0, -1):
+                with_swaps[swaps] += n * with_swaps[swaps - 1]
+        return sum(with_swaps)
+
+    def violation(self, original: str, changed: str) -> str | None:
+        """How `changed` leaves the threat model around `original`, or None if it lies inside."""
+        swaps = swaps_between(original, changed, self.words)
+        if swaps is None:
+            return "more than single words were changed"
+        for swap in swaps:
+            if swap.new not in self.candidates(swap.old):
+                return f"{excerpt(swap.old)} -> {excerpt(swap.new)} is not in the table"
+        if self.max_swaps is not None and len(swaps) > self.max_swaps:
+            return f"{len(swaps)} swaps are more than the cap of {self.max_swaps}"
+        return None
+
+    def doubt(self, text: str) -> str | None:
+        """Why TextAttack might make strings of this text that word-for-word swaps do not cover."""
+        if has_chinese(text):
+            return "TextAttack segments texts with Chinese characters anew after each swap"
+        if "<" in text and self._can_hold_marker(text):
+            return f"TextAttack cuts a text short at {_COLUMN_MARKER}"
+        if self.marks or self.table.asked is not None or self._irregular:
+            for word in self.words.split(text):
+                if reason := self._doubt_about(word):
+                    return reason
+        return None
+
+    def _can_hold_marker(self, text: str) -> bool:
+        return _COLUMN_MARKER in text or any(
+            _COLUMN_MARKER[1:-1] in self.candidates(word) for word in _BRACKETED.findall(text)
+        )
+
+    @cached_property
+    def _irregular(self) -> frozenset[str]:
+        """Words whose swaps might not be single words: re-casing is only safe in ASCII."""
+        entries = self.table.synonyms.items()
+        return self.table.uncovered | {w for w, others in entries if not "".join(others).isascii()}
+
+    def _doubt_about(self, word: str) -> str | None:
+        table = self.table
+        if table.asked is not None and word not in table.asked:
+            return (
+                f"the transformation was never asked about {excerpt(word)}; "
+                "give its file to --synonyms"
+            )
+        if word.lower() in self._irregular and (
+            word.lower() in table.uncovered
+            or any(has_chinese(c) or not self.words.is_word(c) for c in self.candidates(word))
+        ):
+            return f"a swap of {excerpt(word)} changes how the text splits into words"
+        if self.marks and (has_marks(word) or "\u200c" in word or "\u200d" in word):
+            if any(table.of(part) for part in splitter().split(word)):
+                return f"TextAttack would swap a part of {excerpt(word)}"
+        return None

@@ -1,0 +1,84 @@
+"""How a text splits into words and how a swap is cased, in agreement with TextAttack."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Mapping
+from functools import cache
+
+Span = tuple[int, int]
+
+# TextAttack counts three look-alikes of letters as letters, though Unicode does not.
+_LOOK_ALIKES = "\u02d7`\u00d7"
+# These may stand inside a word, but not at its ends.
+_JOINERS = r"'\-*@"
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+
+
+@cache
+def _combining_marks() -> str:
+    points = map(chr, range(sys.maxunicode + 1))
+    return "".join(c for c in points if unicodedata.category(c)[0] == "M") + "\u200c\u200d"
+
+
+class Splitter:
+    """TextAttack's `words_from_text`, for texts without Chinese characters.
+
+    `marks` keeps combining marks inside words. TextAttack splits at them, which leaves no whole
+    word in scripts such as Devanagari. `punctuation` lists marks to return as tokens too.
+    """
+
+    def __init__(self, marks: bool = False, punctuation: str = "") -> None:
+        self.marks = marks
+        extra = _LOOK_ALIKES + (_combining_marks() if marks else "")
+        first = rf"(?:[^\W_]|[{extra}])"
+        word = rf"{first}[\w{extra}{_JOINERS}]*(?<![_{_JOINERS}])"
+        self._word = re.compile(word)
+        self._token = re.compile(word + (f"|[{re.escape(punctuation)}]" if punctuation else ""))
+
+    def split(self, text: str) -> list[str]:
+        return self._token.findall(text)
+
+    def spans(self, text: str) -> list[Span]:
+        return [match.span() for match in self._token.finditer(text)]
+
+    def is_word(self, text: str) -> bool:
+        return self._word.fullmatch(text) is not None
+
+
+@cache
+def splitter(marks: bool = False, punctuation: str = "") -> Splitter:
+    return Splitter(marks, punctuation)
+
+
+def has_chinese(text: str) -> bool:
+    """Whether TextAttack would hand the text to a Chinese segmenter."""
+    return not text.isascii() and _CHINESE.search(text) is not None
+
+
+def has_marks(word: str) -> bool:
+    return not word.isascii() and any(unicodedata.category(c)[0] == "M" for c in word)
+
+
+def recase(synonym: str, word: str) -> str:
+    """`synonym` as `WordSwapEmbedding` writes it in the place of `word`."""
+    if word.islower():
+        return synonym.lower()
+    if len(word) > 1 and word.isupper():
+        return synonym.upper()
+    return synonym.capitalize() if word[0].isupper() and word[1:].islower() else synonym
+
+
+def casings(synonym: str) -> set[str]:
+    """Everything that `recase` can make of a synonym."""
+    return {synonym, synonym.lower(), synonym.upper(), synonym.capitalize()}
+
+
+def substitute(text: str, spans: list[Span], swaps: Mapping[int, str]) -> str:
+    """`text` with the token at each position of `swaps` replaced."""
+    parts, end = [], 0
+    for position in sorted(swaps):
+        start, stop = spans[position]
+        parts += [text[end:start], swaps[position]]
+        end = stop
+    return "".join(parts) + text[end:]
