@@ -1,0 +1,95 @@
+"""Texts packed end to end, with each distinct word and synonym listed once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ..support.arrays import Array
+
+
+class Slots(NamedTuple):
+    """A *slot* is what can stand at a position: an embedding row, and the rows of its swaps.
+
+    Slot s has the row `own[s]` and the alternatives `others[starts[s]:starts[s + 1]]`.
+    """
+
+    own: Array
+    starts: Array
+    others: Array
+
+
+class Batch(NamedTuple):
+    """Some texts, renumbered to their own slots and words.
+
+    Word i has the embedding row `rows[i]`, and slot s's own word is word s. Its alternatives are
+    the words `others[starts[s]:starts[s + 1]]`. Text b is `tokens[offsets[b]:offsets[b + 1]]`.
+    """
+
+    rows: Array
+    starts: Array
+    others: Array
+    tokens: Array
+    offsets: Array
+
+    @property
+    def slots(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def texts(self) -> int:
+        return len(self.offsets) - 1
+
+    def options(self) -> Array:
+        """[slots, most options]: each slot's own word, then its others, padded with its own."""
+        sizes = np.diff(self.starts)
+        padded = np.repeat(np.arange(self.slots)[:, None], 1 + sizes.max(initial=0), axis=1)
+        padded[:, 1:][np.arange(padded.shape[1] - 1) < sizes[:, None]] = self.others
+        return padded
+
+
+def offsets_of(texts: Sequence[Sequence[int] | Array]) -> Array:
+    return np.cumsum([0, *map(len, texts)], dtype=np.int64)
+
+
+def pack(texts: Sequence[Array], slots: Slots, vocabulary_size: int) -> Batch:
+    """Pack texts given as slot numbers."""
+    tokens = np.concatenate([np.empty(0, np.int32), *texts], dtype=np.int32)
+    rows, starts, others = _renumber(tokens, *slots, vocabulary_size)
+    return Batch(rows, starts, others, tokens, offsets_of(texts))
+
+
+@njit(cache=True)
+def _renumber(
+    tokens: Array, own: Array, starts: Array, others: Array, vocabulary_size: int
+) -> tuple[Array, Array, Array]:
+    """Renumber `tokens` in place, in order of first appearance."""
+    local_slot = np.zeros(len(own), np.int32)  # Both maps hold the number plus one.
+    local_word = np.zeros(vocabulary_size, np.int32)
+    used = np.empty(min(len(own), len(tokens)), np.int32)
+    count = edges = 0
+    for t in range(len(tokens)):
+        slot = tokens[t]
+        if local_slot[slot] == 0:
+            used[count] = slot
+            count += 1
+            local_slot[slot] = local_word[own[slot]] = count
+            edges += starts[slot + 1] - starts[slot]
+        tokens[t] = local_slot[slot] - 1
+
+    rows = np.empty(count + edges, np.int32)
+    new_starts = np.zeros(count + 1, np.int32)
+    new_others = np.empty(edges, np.int32)
+    words, edge = count, 0
+    for s in range(count):
+        rows[s] = own[used[s]]
+        for e in range(starts[used[s]], starts[used[s] + 1]):
+            if local_word[others[e]] == 0:
+                rows[words] = others[e]
+                words += 1
+                local_word[others[e]] = words
+            new_others[edge] = local_word[others[e]] - 1
+            edge += 1
+        new_starts[s + 1] = edge
+    return rows[:words], new_starts, new_others

@@ -1,0 +1,114 @@
+"""Logits and bounds of a trained TextCNN on the kernels. Nothing here needs torch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..support.arrays import Array
+from .batch import Batch, offsets_of
+from .pooling import HIGH, LOW, OWN, blocks_of, box_corners, filter_panels, panel_terms, pool
+from .pooling import pool_known as _pool_known
+from .products import Product
+from .simd import LANES
+from .weights import Weights
+
+# Words whose terms are kept between calls. An attack asks about the same few hundred all the time.
+KEPT_WORDS = 8192
+
+
+class Evaluator:
+    """One model at one precision."""
+
+    def __init__(self, weights: Weights, dtype: type) -> None:
+        self.weights, self._dtype = weights, dtype
+        project, self._project_bias = weights.layer("project", dtype)
+        self._filters, self._filter_bias = weights.layer("filters", dtype)
+        self._hidden_weight, self._hidden_bias = weights.layer("hidden", dtype)
+        self._output, self._output_bias = weights.layer("output", dtype)
+        self._project, self._hidden = Product(project), Product(self._hidden_weight)
+        self._panels = filter_panels(self._filters, weights.shape)
+        self._kept = np.empty((len(self._panels), KEPT_WORDS, LANES), dtype)
+        self._kept_at = np.full(len(weights.embedding), -1, np.int32)
+        self._kept_count = 0
+
+    @cached_property
+    def _hidden_sizes(self) -> Product:
+        return Product(np.abs(self._hidden_weight))
+
+    @cached_property
+    def _term_product(self) -> Product:
+        return Product(self._filters)
+
+    def _vectors(self, rows: Array) -> Array:
+        return _relu(self._project(self.weights.embedding[rows]) + self._project_bias)
+
+    def terms(self, rows: Array) -> Array:
+        """[rows, terms]: what each word adds to each filter at each offset."""
+        return self._term_product(self._vectors(rows))
+
+    def logits(self, texts: Sequence[Array]) -> Array:
+        """The logits of texts given as embedding rows."""
+        shape, rows, offsets = self.weights.shape, np.concatenate(texts), offsets_of(texts)
+        if self._keep(rows):
+            best = np.empty((len(texts), shape.features), self._dtype)
+            _pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets, best)
+        else:
+            used = np.flatnonzero(np.bincount(rows)).astype(np.int32)
+            number = np.empty(len(self._kept_at), np.int32)
+            number[used] = np.arange(len(used))
+            starts = np.zeros(len(used) + 1, np.int32)
+            batch = Batch(used, starts, starts[:0], number[rows], offsets)
+            best = pool(self._vectors(used), self._panels, shape, batch, range(OWN, LOW)).best[0]
+        return self._head(best)
+
+    def _keep(self, rows: Array) -> bool:
+        """Have the terms of `rows` at hand, if they fit."""
+        if len(rows) > 8 * KEPT_WORDS:
+            return False
+        new = rows[self._kept_at[rows] < 0]
+        if len(new):
+            new = np.unique(new)
+            if self._kept_count + len(new) > KEPT_WORDS:
+                new = np.unique(rows)
+                if len(new) > KEPT_WORDS:
+                    return False
+                self._kept_at[:], self._kept_count = -1, 0
+            first, self._kept_count = self._kept_count, self._kept_count + len(new)
+            panel_terms(self._vectors(new), self._panels, self._kept, first)
+            self._kept_at[new] = np.arange(first, self._kept_count)
+        return True
+
+    def _head(self, best: Array) -> Array:
+        hidden = _relu(self._hidden(_relu(best + self._filter_bias)) + self._hidden_bias)
+        return np.einsum("bh,ch->bc", hidden, self._output) + self._output_bias
+
+    def margins(self, batch: Batch, classes: Array, bound: str) -> Array:
+        """For each text, a lower bound on how far its class leads every other, over all swaps."""
+        vectors, boxes = self._vectors(batch.rows), bound == "ibp"
+        if boxes:
+            corners = box_corners(vectors, batch.starts, batch.others)
+            low, high = (np.take_along_axis(vectors, corner, axis=0) for corner in corners)
+            vectors = np.concatenate([high + low, high - low]) / 2
+        sides = range(LOW, HIGH + 1)
+        best = pool(vectors, self._panels, self.weights.shape, batch, sides, boxes=boxes).best
+        low, high = _relu(best + self._filter_bias)
+        centre = self._hidden((high + low) / 2) + self._hidden_bias
+        radius = self._hidden_sizes((high - low) / 2)
+        low, high = _relu(centre - radius), _relu(centre + radius)
+        centre, radius = (high + low) / 2, (high - low) / 2
+
+        margins = np.empty(batch.texts, self._dtype)
+        for own in np.unique(classes):
+            texts, rivals = classes == own, np.arange(len(self._output)) != own
+            lead, others = self._output[own], self._output[rivals]
+            # The paper bounds each logit alone. Bounding their difference is never looser.
+            sizes = np.abs(lead) + np.abs(others) if boxes else np.abs(lead - others)
+            least = np.einsum("bh,ch->bc", centre[texts], lead - others)
+            least -= np.einsum("bh,ch->bc", radius[texts], sizes)
+            margins[texts] = (least + self._output_bias[own] - self._output_bias[rivals]).min(axis=1)
+        return margins
+
+
+def _relu(values: Array) -> Array:
+    return np.maximum(values, 0)

@@ -1,0 +1,104 @@
+"""A vector of `LANES` floats as a numba value, so that kernels keep their sums in registers.
+
+LLVM splits the vector into the widest registers that the CPU has. Each lane is computed on its
+own, so results do not depend on that width. Indices count elements of a C-contiguous array, as if
+it were flat, and are not checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type = signature.args[0]
+    data = context.make_array(array_type)(context, builder, arguments[0]).data
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    vector = context.get_value_type(Lanes(array_type.dtype))
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (Lanes(array.dtype)(array, index), build) if array.layout == "C" else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    fits = array.layout == "C" and vector == Lanes(array.dtype)
+    return (types.none(array, index, vector), build) if fits else None
+
+
+@intrinsic
+def splat(typing: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, at the precision of the array `like`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        scalar = context.cast(builder, arguments[1], signature.args[1], like.dtype)
+        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+        zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+        return builder.shuffle_vector(first, empty, zeros)
+
+    return Lanes(like.dtype)(like, value), build
+
+
+def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, arguments: operation(builder, *arguments)
+
+
+def _select_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, b), _lanewise(lambda builder, x, y: builder.fadd(x, y))
+
+
+@intrinsic
+def subtract(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, b), _lanewise(lambda builder, x, y: builder.fsub(x, y))
+
+
+@intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+
+    def fused(builder: Any, x: Any, y: Any, z: Any) -> Any:
+        name = f"llvm.fmuladd.v{LANES}f{a.dtype.bitwidth}"
+        kind = ir.FunctionType(x.type, [x.type] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x, y, z])
+
+    return a(a, b, c), _lanewise(fused)
+
+
+@intrinsic
+def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a > b, `otherwise` in the rest."""
+    return a(a, b, then, otherwise), _lanewise(_select_greater)
