@@ -1,0 +1,1 @@
+"""Readers for labelled texts and for word vectors."""

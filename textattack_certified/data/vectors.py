@@ -1,0 +1,101 @@
+"""Word vectors from GloVe, from a text file or from a Hugging Face model."""
+
+import re
+from collections.abc import Collection
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ..support.arrays import Array
+from ..support.decoding import read_lines
+from ..support.downloads import Remote, download, find_local
+from ..support.errors import InputError, excerpt
+
+GLOVE = Remote(
+    "https://nlp.stanford.edu/data/glove.840B.300d.zip",
+    "sha256:c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
+)
+_GLOVE_FILES = ("vectors/glove.840B.300d.txt", "vectors/glove.840B.300d.zip")
+_FILE_SUFFIXES = {".txt", ".vec", ".zip", ".gz", ".bin", ".tsv", ".csv"}
+_FIELD_END = re.compile("[ \t]+")
+
+
+def load_vectors(source: str, wanted: Collection[str] | None) -> tuple[list[str], Array]:
+    """The wanted lower-case words that have a vector, sorted, and their vectors.
+
+    With `wanted` None, a file gives all its words.
+    """
+    path = Path(source)
+    if source == "glove":
+        path = find_local(*_GLOVE_FILES) or download(
+            GLOVE,
+            _GLOVE_FILES[1],
+            put_at=" or ".join(_GLOVE_FILES),
+            instead="use --vectors random",
+        )
+    elif not path.is_file() and path.suffix not in _FILE_SUFFIXES and wanted is not None:
+        from ..support.huggingface import piece_means
+
+        words = sorted(wanted)
+        return words, piece_means(source, words)
+    found = _read(path, wanted)
+    if not found:
+        raise InputError(
+            f"{path} has a vector for none of the words. Check that it is a GloVe or word2vec "
+            "text file in the language of the data."
+        )
+    words = sorted(found)
+    return words, np.stack([found[word] for word in words])
+
+
+def _read(path: Path, wanted: Collection[str] | None) -> dict[str, Array]:
+    """A lower-case entry wins over a cased one, and else the first entry does."""
+    stripped = (line.strip(" \t\r\n") for line in read_lines(path))
+    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
+    first = next(lines, None)
+    if first is None:
+        raise InputError(f"{path} is empty. Give a GloVe or word2vec text file.")
+    promised, size = None, len(_FIELD_END.split(first[1])) - 1
+    if header := re.fullmatch(r"([0-9]+)[ \t]+([0-9]+)", first[1]):
+        promised, size = map(int, header.groups())
+
+    found: dict[str, Array] = {}
+    settled, count = set(), 0
+    for number, line in lines if header else chain([first], lines):
+        count += 1
+        word, *rest = _FIELD_END.split(line, maxsplit=1)
+        key = word.lower()
+        if key in settled or (key in found and key != word):
+            continue
+        if wanted is not None and key not in wanted:
+            continue
+        fields = rest[0].replace(",", ".").split() if rest else []
+        if len(fields) > size and not _is_number(fields[0]):
+            continue  # GloVe 840B has a few entries with spaces, which no word can match.
+        found[key] = _vector(fields, size, f"{path}, line {number}", word)
+        if key == word:
+            settled.add(key)
+    if promised is not None and count < promised:
+        raise InputError(
+            f"{path} promises {promised:,} vectors and holds {count:,}. Copy or fetch it again."
+        )
+    return found
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) is not None
+
+
+def _vector(fields: list[str], size: int, where: str, word: str) -> Array:
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(fields, np.float32)
+    except ValueError:
+        vector = np.empty(0, np.float32)
+    if not 0 < len(vector) == size or not np.isfinite(vector).all():
+        raise InputError(
+            f"{where}: {excerpt(word)} is not followed by {size or 'some'} finite numbers. Each "
+            "line needs a word and its numbers, separated by spaces. Correct or remove it."
+        )
+    return vector
