@@ -1,0 +1,1 @@
+"""A certifier for each kind of model, and the loop that runs one over a data set."""

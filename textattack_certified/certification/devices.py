@@ -1,0 +1,40 @@
+"""A TextCNN's bounds on a torch device. They are in float64, to which TF32 never applies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..bounds.network import Network, leads
+from ..bounds.weights import Weights
+from ..models.lexicon import Lexicon
+from ..support.arrays import Array
+from ..support.errors import InputError, brief
+
+_TOKENS_AT_ONCE = 16_384
+
+
+class DeviceBounds:
+    def __init__(self, weights: Weights, lexicon: Lexicon, device: str) -> None:
+        try:
+            self._embedding = torch.tensor(weights.embedding, device=device)
+            self._network = Network.of(weights).to(device)
+        except (RuntimeError, AssertionError, TypeError) as error:
+            raise InputError(
+                f"Cannot use the device '{device}' ({brief(error)}). Leave out --device for the CPU."
+            ) from None
+        self._network.kernels, self._lexicon = False, lexicon
+
+    @torch.no_grad()
+    def margins(self, texts: Sequence[Sequence[str]], classes: Array, bound: str) -> Array:
+        margins, device = np.empty(len(texts)), self._embedding.device
+        order = np.argsort([-len(tokens) for tokens in texts])
+        while len(order):
+            count = max(1, _TOKENS_AT_ONCE // max(1, len(texts[order[0]])))
+            chosen, order = order[:count], order[count:]
+            batch = self._lexicon.batch([texts[i] for i in chosen])
+            embedded = self._embedding[torch.as_tensor(batch.rows, device=device)].double()
+            own = torch.as_tensor(classes[chosen], device=device)
+            worst = self._network(embedded, batch, own, clean=False, bound=bound).worst
+            margins[chosen] = leads(worst, own).cpu().numpy()
+        return margins

@@ -1,0 +1,185 @@
+"""Recipes: checked TOML files that say what to train, and how."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from .support.decoding import read_lines
+from .support.errors import InputError, excerpt, nearest
+
+Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
+Whole = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
+Size = Annotated[int, Field(ge=1, le=8192, strict=True)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Chance = Annotated[float, Field(ge=0, lt=1, strict=True)]
+
+SMALL_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
+
+
+class Recipe(BaseModel):
+    """The keys of every recipe. docs/recipes.md explains them all."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    method: str
+    data: str | list[str] | None = None
+    synonyms: str = "textattack"
+    max_swaps: Whole | None = None
+    seed: Whole = 0
+    held_out: Annotated[float, Field(ge=0, le=0.5, strict=True)] = 0.1
+    max_held_out: Count = 1000
+    epochs: Count | Literal["auto"] = "auto"
+    batch_size: Count | Literal["auto"] = "auto"
+    learning_rate: Positive = 1e-3
+    embedding_rate: Amount = 0.0
+    weight_decay: Amount = 0.0
+    clip: Amount = 0.0
+    dropout: Chance = 0.0
+    checkpoint_seconds: Amount = 120.0
+
+
+class TextCNNRecipe(Recipe):
+    method: Literal["normal", "ibp", "eibc-normal", "eibc-ibp"]
+    vectors: str = SMALL_ENCODER
+    dimensions: Size = 64
+    rescale_vectors: bool = True
+    missing_vectors: Literal["learn", "unknown"] = "learn"
+    vocabulary: Literal["data", "table"] = "data"
+    punctuation: Annotated[str, Field(pattern=r"^[!?.,;:()\"]*$")] = "!?"
+    projection: Size = 96
+    widths: Annotated[list[Annotated[int, Field(ge=1, le=16)]], Field(min_length=1)] = [1, 2, 3]
+    filters: Size = 96
+    hidden: Size = 128
+
+    bound: Literal["window", "ibp"] = "window"
+    ramp: Share = 0.4
+    beta_start: Share = 1.0
+    beta_end: Share = 1.0
+    decay: Literal["decoupled", "l2"] = "decoupled"
+    word_dropout: Chance = 0.0
+    averaging: Share = 0.0
+    gamma: Annotated[float, Field(gt=0, le=1, strict=True)] = 1.0
+
+    alpha: Amount = 10.0
+    p: Literal[1, 2, "inf"] = 1
+    strangers: Count = 8
+    eibc_schedule: Literal["words", "texts", "joint"] = "words"
+    eibc_steps: Count = 600
+    eibc_words: Count = 512
+    eibc_epochs: Count = 20
+    eibc_rate: Positive = 0.03
+    eibc_decay: Amount = 0.0
+
+    @field_validator("p", mode="before")
+    @classmethod
+    def _spell_infinity(cls, value: Any) -> Any:
+        return "inf" if value == float("inf") else value
+
+
+class SmoothingRecipe(Recipe):
+    encoder: str = "bert-base-uncased"
+    pooling: Literal["mean", "first"] = "mean"
+    max_length: Annotated[int, Field(ge=4, le=8192, strict=True)] = 256
+    warmup: Share = 0.05
+    loss: Literal["dr", "cross-entropy"] = "dr"
+    nu: Amount = 0.1
+    alpha: Amount = 0.7
+    beta: Amount = 1.0
+    xi: Amount = 0.6
+
+
+class SubstitutionRecipe(SmoothingRecipe):
+    method: Literal["unit-substitution"]
+    set_size: Annotated[int, Field(ge=1, le=1000, strict=True)] = 100
+
+
+class GaussianRecipe(SmoothingRecipe):
+    method: Literal["unit-gaussian"]
+    sigma: Positive = 0.3
+    mu: Amount = 1.0
+    gamma: Amount = 1.0
+    eibc_steps: Whole = 2000
+    eibc_words: Count = 512
+    eibc_rate: Positive = 0.01
+    eibc_alpha: Amount = 1.0
+
+
+_BY_METHOD: dict[str, type[Recipe]] = {
+    **dict.fromkeys(("normal", "ibp", "eibc-normal", "eibc-ibp"), TextCNNRecipe),
+    "unit-substitution": SubstitutionRecipe,
+    "unit-gaussian": GaussianRecipe,
+}
+
+
+def shipped_recipes() -> dict[str, Path]:
+    """By name. A wheel holds them inside the package, and a checkout beside it."""
+    package = Path(__file__).parent
+    folder = package / "recipes" if (package / "recipes").is_dir() else package.parent / "recipes"
+    paths = sorted(folder.rglob("*.toml"))
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
+
+
+def load_recipe(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    values = _read(str(recipe), Path(), ()) | dict(overrides or {})
+    method = values.get("method")
+    if not isinstance(method, str) or method not in _BY_METHOD:
+        raise InputError(
+            f"Recipe {recipe}: 'method' must be one of {', '.join(_BY_METHOD)}. "
+            + (nearest(str(method), _BY_METHOD) if method else "Add it, or 'extends'.")
+        )
+    kind = _BY_METHOD[method]
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InputError(f"Recipe {recipe}: {_explain(error, kind)}") from None
+
+
+def _read(name: str, beside: Path, through: tuple[Path, ...]) -> dict[str, Any]:
+    """A recipe's keys over those of the one that it `extends`."""
+    shipped = shipped_recipes()
+    short = name.removeprefix("recipes/").removesuffix(".toml")
+    if (beside / name).is_file():
+        path = (beside / name).resolve()
+    elif short in shipped and (name.startswith("recipes/") or short == name):
+        path = shipped[short]
+    else:
+        raise InputError(
+            f"There is no recipe or file {excerpt(name, 200)}. {nearest(short, shipped)} "
+            "A TOML file of your own works too."
+        )
+    if path in through:
+        raise InputError(f"Recipe {path} extends itself. Remove the loop of 'extends' keys.")
+    try:
+        values = tomllib.loads("".join(read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"Recipe {path} is not valid TOML: {error}. Correct that line.") from None
+    parent = values.pop("extends", None)
+    return values if parent is None else _read(str(parent), path.parent, (*through, path)) | values
+
+
+def _explain(error: ValidationError, kind: type[Recipe]) -> str:
+    first = error.errors()[0]
+    key = str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        return f"there is no key {excerpt(key)}. {nearest(key, kind.model_fields)}"
+    wanted = [e["msg"].removeprefix("Input should be ") for e in error.errors() if e["loc"][0] == key]
+    return f"'{key}' cannot be {excerpt(first['input'])}. Give {', or '.join(wanted)}."
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, where the value is read as TOML, or else as plain text."""
+    key, equals, value = (part.strip() for part in setting.partition("="))
+    if not equals or not key:
+        raise InputError(f"--set needs KEY=VALUE, such as epochs=3, and not {excerpt(setting)}.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        try:
+            return key, float(value)  # TOML has no .5 or 5.
+        except ValueError:
+            return key, value

@@ -1,0 +1,1 @@
+"""The classifiers, and the folders they are stored in."""

@@ -1,0 +1,179 @@
+"""Model folders. Loading one runs no code and reads no pickle."""
+
+import importlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from ..labels import Labels
+from ..support.errors import InputError, brief, excerpt
+from ..support.files import (
+    damaged,
+    fingerprint,
+    make_folder,
+    read_versioned,
+    sha256,
+    write_atomically,
+    write_json,
+)
+from ..threat.model import ThreatModel
+from ..threat.table import SynonymTable
+from .base import Classifier, Parts
+
+FORMAT_VERSION = 1
+CONFIG, _WEIGHTS, _TABLE = "config.json", "model.safetensors", "synonyms.json"
+# A new model is written here whole, its config last, and then moved up file by file. Until the
+# config has moved too, a file that is still here counts and its namesake above does not.
+_STAGING = ".saving"
+_KINDS = {
+    "textcnn": ("textcnn", "TextCNN"),
+    "unit-substitution": ("substitution", "SubstitutionModel"),
+    "unit-gaussian": ("gaussian", "GaussianModel"),
+}
+_PLUGIN_FILES = {
+    "model.py": '''"""For `textattack attack --model-from-file`."""
+
+from pathlib import Path
+
+import textattack_certified
+
+model = textattack_certified.load(Path(__file__).parent).wrapper()
+''',
+    "attack.py": '''"""For `textattack attack --attack-from-file`: the genetic attack over the model's table.
+
+For another search, name it: attack.py^greedy or attack.py^exact.
+"""
+
+from pathlib import Path
+
+from textattack_certified.attacks import ExactAttack, GeneticAttack, GreedyAttack
+
+
+def attack(model_wrapper):
+    return GeneticAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+
+
+def greedy(model_wrapper):
+    return GreedyAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+
+
+def exact(model_wrapper):
+    return ExactAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+''',
+}
+
+
+def files_in_the_way(folder: Path) -> list[str]:
+    """The files that saving a model here would replace."""
+    names = (CONFIG, _WEIGHTS, _TABLE, "vocabulary.json", "tokenizer.json", *_PLUGIN_FILES)
+    return [name for name in names if _current(folder, name).exists()]
+
+
+def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> None:
+    """`training` says how the model was made, and holds its `history`."""
+    finish_saving(folder)
+    staging, parts = folder / _STAGING, model.parts()
+    make_folder(staging)
+    write_atomically(staging / _WEIGHTS, save(parts.tensors))
+    others = {_TABLE: model.threat.table.to_json(), **parts.files}
+    for name, content in others.items():
+        write_atomically(staging / name, json.dumps(content).encode())
+    for name, code in _PLUGIN_FILES.items():
+        write_atomically(staging / name, code.encode())
+    definition = {
+        "kind": model.kind,
+        "labels": model.labels.values,
+        "settings": parts.settings,
+        "threat_model": model.threat.describe(),
+        "files": {name: sha256(staging / name) for name in (_WEIGHTS, *others)},
+    }
+    config = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint(definition), **definition}
+    write_json(staging / CONFIG, config | {"training": training})
+    finish_saving(folder)
+
+
+def finish_saving(folder: Path) -> None:
+    """Move a wholly staged model into place, and discard a partly staged one."""
+    staging = folder / _STAGING
+    if (staging / CONFIG).exists():
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == CONFIG):
+            path.replace(folder / path.name)
+    shutil.rmtree(staging, ignore_errors=True)
+
+
+def _current(folder: Path, name: str) -> Path:
+    staged = folder / _STAGING / name
+    return staged if staged.exists() and (folder / _STAGING / CONFIG).exists() else folder / name
+
+
+def find_model(source: str | Path) -> Path:
+    """A local folder, or the download of a Hugging Face Hub id."""
+    if os.path.isdir(source):
+        return Path(source)
+    problem = f"There is no model folder {excerpt(source, 200)}"
+    could_be_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
+    if could_be_id and not Path(source).parent.exists():
+        from huggingface_hub import snapshot_download
+
+        try:
+            return Path(snapshot_download(str(source), allow_patterns=["*.json", _WEIGHTS]))
+        except (OSError, ValueError) as error:
+            problem += f", and the Hugging Face Hub gave no such model ({brief(error)})"
+    raise InputError(f"{problem}. Give the folder that `train --out` wrote.")
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    path = _current(folder, CONFIG)
+    if not path.is_file():
+        unfinished = (folder / "checkpoint.safetensors").exists()
+        remedy = "Run its train command again to finish it" if unfinished else "Give one that train wrote"
+        raise InputError(f"{folder} is not a finished model: it has no {CONFIG}. {remedy}.")
+    if b'"model_type"' in path.read_bytes() and b'"format_version"' not in path.read_bytes():
+        raise InputError(f"{folder} holds a Hugging Face classifier. Write hf: before its name.")
+    config = read_versioned(path, "model", FORMAT_VERSION)
+    keys = ("kind", "labels", "settings", "threat_model", "files")
+    if config.get("fingerprint") != fingerprint({key: config.get(key) for key in keys}):
+        raise damaged(path, "it does not match its fingerprint")
+    if config["kind"] not in _KINDS:
+        raise InputError(f"{path} is for a kind of model from a later version. Upgrade the package.")
+    return config
+
+
+def _verified(folder: Path, name: str, config: dict[str, Any]) -> Path:
+    path = _current(folder, Path(name).name)
+    if not path.is_file():
+        raise damaged(folder, f"{name} is missing")
+    if sha256(path) != config["files"][name]:
+        raise damaged(path, f"its checksum is not the one in {CONFIG}")
+    return path
+
+
+def load_threat(folder: Path, config: dict[str, Any]) -> ThreatModel:
+    table = SynonymTable.from_json(json.loads(_verified(folder, _TABLE, config).read_bytes()))
+    described = config["threat_model"]
+    return ThreatModel(table, described["max_swaps"], described["words"] != "textattack")
+
+
+def load_model(source: str | Path) -> Classifier:
+    folder = find_model(source)
+    config = read_config(folder)
+    module, name = _KINDS[config["kind"]]
+    kind: type[Classifier] = getattr(importlib.import_module(f".{module}", __package__), name)
+    try:
+        others = [file for file in config["files"] if file not in (_WEIGHTS, _TABLE)]
+        files = {file: json.loads(_verified(folder, file, config).read_bytes()) for file in others}
+        parts = Parts(config["settings"], load_file(_verified(folder, _WEIGHTS, config)), files)
+        model = kind.assemble(parts, Labels(config["labels"]), load_threat(folder, config))
+    except InputError:
+        raise
+    except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        raise damaged(folder, brief(error)) from None
+    model.name, model.fingerprint = str(source), config["fingerprint"]
+    model.history = config.get("training", {}).get("history", [])
+    return model

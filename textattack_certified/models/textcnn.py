@@ -1,0 +1,114 @@
+"""A trained TextCNN. It *is* its stored weights evaluated in float64."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from ..bounds.batch import Batch
+from ..bounds.evaluator import Evaluator
+from ..bounds.shape import Convolutions
+from ..bounds.weights import Weights
+from ..labels import Labels
+from ..support.arrays import Array
+from ..threat.model import ThreatModel
+from ..threat.words import splitter
+from .base import Classifier, Parts
+from .lexicon import Vocabulary
+
+_VOCABULARY_FILE = "vocabulary.json"
+# An evaluator keeps word terms between calls, so two threads must not use one at once.
+_EVALUATING = Lock()
+
+
+class TextCNN(Classifier):
+    kind = "textcnn"
+
+    def __init__(
+        self,
+        weights: Weights,
+        vocabulary: Vocabulary,
+        labels: Labels,
+        threat: ThreatModel,
+        punctuation: str = "",
+    ) -> None:
+        super().__init__(labels, threat)
+        if not weights.fits(vocabulary.size, len(labels)):
+            raise ValueError("the weights do not fit the architecture and the vocabulary")
+        self.weights, self.vocabulary, self.punctuation = weights, vocabulary, punctuation
+        self.splitter = splitter(threat.marks, punctuation)
+
+    @cached_property
+    def float32(self) -> Evaluator:
+        return Evaluator(self.weights, np.float32)
+
+    @cached_property
+    def float64(self) -> Evaluator:
+        return Evaluator(self.weights, np.float64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("float32", "float64")}
+
+    def tokens(self, text: str) -> list[str]:
+        return self.splitter.split(text)
+
+    def logits(self, texts: Sequence[Sequence[str]], float64: bool = False) -> Array:
+        """Logits of token lists. Where float32 leaves the winner in doubt, float64 decides."""
+        if not texts:
+            return np.empty((0, len(self.labels)))
+        rows = [self.vocabulary.encode(tokens) for tokens in texts]
+        with _EVALUATING, np.errstate(all="ignore"):
+            if float64:
+                return self.float64.logits(rows)
+            logits = self.float32.logits(rows).astype(np.float64)
+            ranked = np.sort(logits, axis=1)
+            clear = ranked[:, -1] - ranked[:, -2] > self.weights.float32_tolerance
+            if not clear.all():
+                close = np.flatnonzero(~clear)
+                logits[close] = self.float64.logits([rows[i] for i in close])
+        return logits
+
+    def scores(self, texts: Sequence[str]) -> Array:
+        return probabilities(self.logits([self.tokens(text) for text in texts]))
+
+    def gradient(self, text: str) -> tuple[Array, Array]:
+        import torch
+
+        from ..bounds.network import Network
+
+        rows = self.vocabulary.encode(self.tokens(text))
+        starts = np.zeros(len(rows) + 1, np.int32)
+        tokens = np.arange(len(rows), dtype=np.int32)
+        batch = Batch(rows, starts, starts[:0], tokens, np.array([0, len(rows)]))
+        network = Network.of(self.weights)
+        network.kernels = False
+        with torch.enable_grad():
+            embedded = torch.tensor(self.weights.embedding[rows]).double().requires_grad_()
+            logits = network(embedded, batch).clean
+            loss = torch.nn.functional.cross_entropy(logits, logits.argmax(1))
+            return rows, torch.autograd.grad(loss, embedded)[0].numpy()
+
+    def parts(self) -> Parts:
+        shape = self.weights.shape
+        settings = {"widths": shape.widths, "filters": shape.filters, "punctuation": self.punctuation}
+        return Parts(settings, self.weights.tensors, {_VOCABULARY_FILE: self.vocabulary.words})
+
+    @classmethod
+    def assemble(cls, parts: Parts, labels: Labels, threat: ThreatModel) -> "TextCNN":
+        settings = parts.settings
+        weights = Weights(Convolutions(tuple(settings["widths"]), settings["filters"]), parts.tensors)
+        vocabulary = Vocabulary(parts.files[_VOCABULARY_FILE])
+        model = cls(weights, vocabulary, labels, threat, settings["punctuation"])
+        if not np.isfinite(weights.magnitude):
+            raise ValueError("some weights are not finite numbers")
+        return model
+
+
+def probabilities(logits: Array) -> Array:
+    """A softmax whose largest entry is always where the largest logit is."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    # A loser by less than a rounding error must not tie with the winner.
+    scores = np.exp(np.where(shifted < 0, np.minimum(shifted, -1e-12), shifted))
+    return scores / scores.sum(axis=1, keepdims=True)

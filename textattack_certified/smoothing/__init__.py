@@ -1,0 +1,1 @@
+"""The mathematics of randomised smoothing, free of any model."""

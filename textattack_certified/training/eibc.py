@@ -1,0 +1,127 @@
+"""The EIBC loss and its gradient on the words of a batch."""
+
+import math
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+from ..bounds.batch import Batch
+from ..support.arrays import Array
+from .losses import EIBCLoss
+
+# A step draws this many random words, and each word takes its strangers from them. The expected
+# loss is the paper's, and far fewer embedding rows are touched.
+_STRANGER_POOL = 256
+
+
+def draw_strangers(
+    rng: np.random.Generator, batch: Batch, vocabulary_size: int, each: int
+) -> tuple[Array, Array]:
+    """The batch's rows followed by random ones, and [slots, each] places among the latter."""
+    pool = rng.integers(vocabulary_size, size=_STRANGER_POOL, dtype=np.int32)
+    places = rng.integers(_STRANGER_POOL, size=(batch.slots, each)) + len(batch.rows)
+    return np.concatenate([batch.rows, pool]), places
+
+
+def eibc_gradient(
+    loss: EIBCLoss, vectors: Tensor, batch: Batch, strangers: Array, kernels: bool = True
+) -> tuple[float, Tensor]:
+    """The mean loss over the batch's tokens, and its gradient by `vectors`."""
+    if not len(batch.tokens):
+        return 0.0, torch.zeros_like(vectors)
+    shares = np.bincount(batch.tokens, minlength=batch.slots) / len(batch.tokens)
+    if kernels and vectors.device.type == "cpu":
+        gradient = torch.zeros_like(vectors)
+        arrays = (vectors.detach().numpy(), batch.starts, batch.others, strangers, shares)
+        return _eibc(*arrays, float(loss.alpha), loss.p, gradient.numpy()), gradient
+    vectors = vectors.detach().requires_grad_()
+    value = loss(
+        vectors[: batch.slots],
+        vectors[torch.as_tensor(batch.options())],
+        vectors[torch.as_tensor(strangers)],
+        weights=torch.as_tensor(shares).to(vectors),
+    )
+    return value.item(), torch.autograd.grad(value, vectors)[0]
+
+
+@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+def _norm(gaps: Array, p: float) -> float:
+    total = gaps.dtype.type(0)
+    if p == 1:
+        for i in range(len(gaps)):
+            total += abs(gaps[i])
+    elif p == 2:
+        for i in range(len(gaps)):
+            total += gaps[i] * gaps[i]
+        total = math.sqrt(total)
+    else:
+        for i in range(len(gaps)):
+            total = max(total, abs(gaps[i]))
+    return total
+
+
+@njit(cache=True)
+def _to_slopes(gaps: Array, norm: float, p: float, scale: float) -> None:
+    """Replace the gaps by `scale` times the gradient of their norm."""
+    step, zero = gaps.dtype.type(scale / norm if p == 2 else scale), gaps.dtype.type(0)
+    if p == 1:
+        for i in range(len(gaps)):
+            gaps[i] = (step if gaps[i] > 0 else zero) - (step if gaps[i] < 0 else zero)
+    elif p == 2:
+        for i in range(len(gaps)):
+            gaps[i] *= step
+    else:
+        for i in range(len(gaps)):
+            gaps[i] = step * np.sign(gaps[i]) if abs(gaps[i]) == norm else zero
+
+
+@njit(cache=True)
+def _eibc(
+    vectors: Array,
+    starts: Array,
+    others: Array,
+    strangers: Array,
+    shares: Array,
+    alpha: float,
+    p: float,
+    gradient: Array,
+) -> float:
+    size, total, zero = vectors.shape[1], 0.0, vectors.dtype.type(0)
+    gaps, farthest = np.empty(size, vectors.dtype), np.empty(size, np.int32)
+    for slot in range(len(starts) - 1):
+        own, to_own, synonyms = vectors[slot], gradient[slot], others[starts[slot] : starts[slot + 1]]
+        gaps[:] = 0
+        for word in synonyms:
+            other = vectors[word]
+            for i in range(size):
+                gap, before, holder = own[i] - other[i], gaps[i], farthest[i]
+                wider = abs(gap) > abs(before)
+                farthest[i] = word if wider else holder
+                gaps[i] = gap if wider else before
+        box = _norm(gaps, p)
+        if box > 0:
+            total += shares[slot] * box
+            _to_slopes(gaps, box, p, shares[slot])
+            for i in range(size):
+                to_own[i] += gaps[i]
+            for word in synonyms:
+                to_other = gradient[word]
+                for i in range(size):
+                    slope = gaps[i]
+                    to_other[i] -= slope if farthest[i] == word else zero
+
+        share = shares[slot] / strangers.shape[1]
+        for word in strangers[slot]:
+            other, to_other = vectors[word], gradient[word]
+            for i in range(size):
+                gaps[i] = own[i] - other[i]
+            apart = _norm(gaps, p)
+            total += share * max(0.0, alpha - apart)
+            if 0 < apart < alpha:
+                _to_slopes(gaps, apart, p, share)
+                for i in range(size):
+                    to_own[i] -= gaps[i]
+                    to_other[i] += gaps[i]
+    return total

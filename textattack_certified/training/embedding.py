@@ -1,0 +1,45 @@
+"""The vocabulary and the starting vectors of a TextCNN."""
+
+from collections import Counter
+
+import numpy as np
+
+from ..config import TextCNNRecipe
+from ..data.vectors import load_vectors
+from ..models.lexicon import UNKNOWN, Vocabulary
+from ..support.arrays import Array
+from ..support.console import note
+from ..threat.table import SynonymTable
+
+# About GloVe's root mean square, for which alpha and the learning rates were chosen.
+_GLOVE_SCALE = 0.35
+
+
+def initial_embedding(
+    recipe: TextCNNRecipe, counts: Counter[str], table: SynonymTable
+) -> tuple[Vocabulary, Array]:
+    """Rows for the words of the training texts and of the table."""
+    linked, rng = table.linked_words(), np.random.default_rng(recipe.seed)
+    wanted = table.words() if recipe.vocabulary == "table" else table.words() | counts.keys()
+    # A vector that starts at random is only worth having if training will move it.
+    trainable = {word for word in wanted if word in linked or counts[word] > 1}
+    if recipe.vectors == "random":
+        words = sorted(trainable)
+        matrix = rng.normal(0, _GLOVE_SCALE, (len(words) + 1, recipe.dimensions))
+        matrix[UNKNOWN] = 0
+        return Vocabulary(words), matrix.astype(np.float32)
+
+    known, vectors = load_vectors(recipe.vectors, wanted)
+    note(f"{len(known):,} of {len(wanted):,} words have a vector in {recipe.vectors}.")
+    if recipe.rescale_vectors:
+        vectors -= vectors.mean(axis=0)
+        vectors *= _GLOVE_SCALE / max(float(vectors.std()), 1e-12)
+    missing = sorted(trainable.difference(known)) if recipe.missing_vectors == "learn" else []
+    fresh = rng.normal(0, vectors.std() / 4, (len(missing), vectors.shape[1]))
+    matrix = np.concatenate([np.zeros_like(vectors[:1]), vectors, fresh], dtype=np.float32)
+    vocabulary = Vocabulary(known + missing)
+    for word in missing:
+        neighbours = [vocabulary[synonym] for synonym in table.of(word)]
+        if rows := [row for row in neighbours if UNKNOWN < row <= len(known)]:
+            matrix[vocabulary[word]] = matrix[rows].mean(axis=0)
+    return vocabulary, matrix

@@ -1,0 +1,151 @@
+"""The loop that runs a trainer's stages, logs each epoch and keeps a checkpoint."""
+
+import json
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from ..support.console import duration, note, progress
+from ..support.errors import InputError
+from ..support.files import check_version, damaged, differences, write_atomically
+from ..support.processes import processes
+from .stages import Stage, Step, Trainer
+
+FORMAT_VERSION = 1
+_SECONDS_BEFORE_ESTIMATE = 15
+
+
+@dataclass
+class Position:
+    """How far training has come: steps over all stages, and the running epoch's sums."""
+
+    steps: int = 0
+    loss: float = 0.0
+    seconds: float = 0.0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Checkpoint:
+    """One safetensors file. `identity` holds all that a run must share with it to resume."""
+
+    def __init__(self, folder: Path, identity: dict[str, Any], seconds: float) -> None:
+        self.path = folder / "checkpoint.safetensors"
+        self._identity, self._seconds = json.loads(json.dumps(identity)), seconds
+        self._saved_at = time.monotonic()
+
+    def position(self) -> Position:
+        """Where to go on from. Refuses a checkpoint of another run."""
+        if not self.path.exists():
+            return Position()
+        try:
+            with safe_open(self.path, "pt") as file:
+                header = json.loads(file.metadata()["training"])
+        except (SafetensorError, ValueError, KeyError, TypeError):
+            raise damaged(self.path, "it cannot be read; --overwrite starts again") from None
+        check_version(header, self.path, "checkpoint", FORMAT_VERSION)
+        if changed := differences(header["identity"], self._identity):
+            raise InputError(
+                f"{self.path.parent} holds an unfinished run with another {', '.join(changed)}. "
+                "Repeat that run's command, choose another --out, or pass --overwrite."
+            )
+        return Position(**header["position"])
+
+    def restore(self, trainer: Trainer) -> Position:
+        position = self.position()
+        if position.steps:
+            with safe_open(self.path, "pt") as file, torch.no_grad():
+                stored = set(file.keys())
+                for name, tensor in trainer.state().items():
+                    if name not in stored or file.get_slice(name).get_shape() != list(tensor.shape):
+                        raise InputError(
+                            f"{self.path} does not fit the vectors or the encoder, which must have "
+                            "changed. Choose another --out, or delete the checkpoint."
+                        )
+                    tensor.copy_(file.get_tensor(name))
+            note(f"Resuming from step {position.steps:,}.")
+        return position
+
+    def save_if_due(self, trainer: Trainer, position: Position) -> None:
+        if time.monotonic() - self._saved_at >= self._seconds:
+            self.save(trainer, position)
+
+    def save(self, trainer: Trainer, position: Position) -> None:
+        if processes().rank == 0:
+            header = {
+                "format_version": FORMAT_VERSION,
+                "identity": self._identity,
+                "position": asdict(position),
+            }
+            tensors = {name: t.detach().cpu().contiguous() for name, t in trainer.state().items()}
+            write_atomically(self.path, save(tensors, {"training": json.dumps(header)}))
+        self._saved_at = time.monotonic()
+
+
+def run(trainer: Trainer, checkpoint: Checkpoint, seed: int) -> list[dict[str, Any]]:
+    """Train to the end, and return each epoch's figures."""
+    position, first = checkpoint.restore(trainer), 0
+    processes().wait()
+    for stage in trainer.stages():
+        _run_stage(stage, first, position, seed, trainer, checkpoint)
+        first += stage.epochs * stage.steps_per_epoch
+    return position.history
+
+
+def _run_stage(
+    stage: Stage, first: int, position: Position, seed: int, trainer: Trainer, checkpoint: Checkpoint
+) -> None:
+    total, start = stage.epochs * stage.steps_per_epoch, position.steps - first
+    warm_at, estimated = None, False
+    with progress(stage.name, total, min(start, total)) as advance:
+        for number in range(start, total):
+            began = time.monotonic()
+            # Each step has its own seeds, so a resumed run draws what an unbroken one would.
+            rng = np.random.default_rng([seed, position.steps, 1])
+            _seed_torch(int(rng.integers(2**62)) + processes().rank)
+            epoch, index = divmod(number, stage.steps_per_epoch)
+            loss = stage.step(Step(epoch, index, number / total, rng))
+            if not math.isfinite(loss):
+                raise InputError(
+                    f"Training diverged at step {position.steps + 1}: the loss is {loss}. "
+                    "Lower learning_rate with --set, and pass --overwrite."
+                )
+            position.steps += 1
+            position.loss += loss
+            if index + 1 == stage.steps_per_epoch:
+                _log_epoch(stage, epoch, position, began)
+            else:
+                position.seconds += time.monotonic() - began
+            checkpoint.save_if_due(trainer, position)
+            advance(1)
+
+            warm_at = warm_at or time.monotonic()  # The first step compiles kernels.
+            if not estimated and (spent := time.monotonic() - warm_at) > _SECONDS_BEFORE_ESTIMATE:
+                estimated, left = True, spent / (number - start) * (total - number - 1)
+                note(f"At this pace the {stage.name} stage needs about {duration(left)} more.")
+
+
+def _seed_torch(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)  # torch.manual_seed is slow: it visits every backend.
+    if torch.cuda.is_available():
+        torch.cuda.manual_seed(seed)
+
+
+def _log_epoch(stage: Stage, epoch: int, position: Position, began: float) -> None:
+    figures = {"loss": position.loss / stage.steps_per_epoch} | stage.measure()
+    seconds = position.seconds + time.monotonic() - began
+    position.history.append({"stage": stage.name, "epoch": epoch + 1, **figures, "seconds": seconds})
+    position.loss = position.seconds = 0.0
+    shown = ", ".join(
+        f"held-out {name.replace('_', ' ')} {value:.1%}"
+        if name.endswith("accuracy")
+        else f"{name.replace('_', ' ')} {value:.3f}"
+        for name, value in figures.items()
+    )
+    note(f"{stage.name} epoch {epoch + 1}/{stage.epochs}: {shown} ({duration(seconds)})")

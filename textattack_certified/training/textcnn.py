@@ -1,0 +1,226 @@
+"""Training a TextCNN: normal, IBP, EIBC+normal and EIBC+IBP."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from ..bounds.batch import Batch, Slots, pack
+from ..bounds.network import Network, leads
+from ..bounds.shape import Convolutions
+from ..bounds.weights import Weights
+from ..config import TextCNNRecipe
+from ..models.lexicon import Lexicon
+from ..models.textcnn import TextCNN
+from ..support.arrays import Array
+from ..support.processes import processes
+from ..threat.words import splitter
+from .eibc import draw_strangers, eibc_gradient
+from .embedding import initial_embedding
+from .losses import EIBCLoss
+from .rows import RowAdam
+from .stages import Batches, DenseAdam, Material, Stage, Step, flat_then_cosine, own_share, prefixed
+
+# The paper's EIBC+normal keeps its rate for 15 of its 20 epochs of EIBC.
+_EIBC_FLAT = 0.75
+_MEASURED_AT_ONCE = 256
+
+
+def schedule(recipe: TextCNNRecipe, rows: int) -> tuple[int, int]:
+    """Epochs and batch size. `auto` gives small data small batches and more passes."""
+    size, epochs = recipe.batch_size, recipe.epochs
+    if size == "auto":
+        size = 32 if rows < 5_000 else 64 if rows < 20_000 else 128
+    if epochs == "auto":
+        epochs = int(np.clip(round(1_200 * size / rows), 6, 30))
+    return epochs, size
+
+
+class TextCNNTrainer:
+    def __init__(self, recipe: TextCNNRecipe, material: Material) -> None:
+        self._recipe, self._material, self._device = recipe, material, processes().device
+        threat = material.threat
+        split = splitter(threat.marks, recipe.punctuation).split
+        counts: Counter[str] = Counter()
+        for text in material.train.texts:
+            counts.update(map(str.lower, split(text)))
+        self._vocabulary, vectors = initial_embedding(recipe, counts, threat.table)
+
+        # Training sees a share gamma of the synonyms; the held-out figures are for all of them.
+        seen = replace(threat, table=threat.table.share(recipe.gamma, recipe.seed))
+        lexicon, whole = Lexicon(self._vocabulary, seen), Lexicon(self._vocabulary, threat)
+        self._texts = [lexicon.encode(split(text)) for text in material.train.texts]
+        self._keys = lexicon.encode([word for word, _ in sorted(threat.table.synonyms.items())])
+        self._slots = lexicon.slots()
+        self._held_out = [whole.encode(split(text)) for text in material.held_out.texts]
+        self._held_out_slots = whole.slots()
+
+        self._embedding = torch.from_numpy(vectors).to(self._device)
+        self._network = Network(
+            Convolutions(tuple(recipe.widths), recipe.filters),
+            dimensions=vectors.shape[1],
+            projection=recipe.projection,
+            hidden=recipe.hidden,
+            classes=len(material.labels),
+            dropout=recipe.dropout,
+        ).to(self._device)
+        self._adam = DenseAdam(
+            self._network.parameters(), recipe.weight_decay, recipe.decay == "decoupled", recipe.clip
+        )
+        self._eibc = EIBCLoss(recipe.alpha, float(recipe.p))
+        self._uses_eibc, self._uses_bound = "eibc" in recipe.method, "ibp" in recipe.method
+        self._joint = self._uses_eibc and recipe.eibc_schedule == "joint"
+        self._eibc_rows = RowAdam(self._embedding, recipe.eibc_decay) if self._uses_eibc else None
+        self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
+        self._epochs, size = schedule(recipe, len(self._texts))
+        self._batches = Batches(len(self._texts), size, recipe.seed)
+        # The mean of the network over the last steps, if the recipe asks for it.
+        self._average = {k: v.clone() for k, v in self._network.state_dict().items()}
+        self._averaged = torch.zeros(())
+
+    def stages(self) -> list[Stage]:
+        recipe, per_epoch = self._recipe, self._batches.per_epoch
+        stages = [Stage("classifier", self._epochs, per_epoch, self._train_step, self._measure)]
+        if self._uses_eibc and recipe.eibc_schedule == "texts":
+            stages.insert(0, Stage("eibc", recipe.eibc_epochs, per_epoch, self._text_step, self._boxes))
+        elif self._uses_eibc and not self._joint:
+            counts = np.bincount(np.concatenate(self._texts), minlength=len(self._slots.own))
+            chances = np.sqrt(counts + 0.25 * np.isin(np.arange(len(counts)), self._keys) + 1e-9)
+            self._cumulative = np.cumsum(chances / chances.sum())
+            stages.insert(0, Stage("eibc", 1, recipe.eibc_steps, self._word_step, self._boxes))
+        return stages
+
+    def state(self) -> dict[str, Tensor]:
+        return prefixed(
+            model={"embedding": self._embedding, **self._network.state_dict()},
+            average={"count": self._averaged, **self._average},
+            adam=self._adam.state(),
+            eibc=self._eibc_rows.state() if self._eibc_rows else {},
+            tuned=self._tuned_rows.state() if self._tuned_rows else {},
+        )
+
+    def finish(self) -> TextCNN:
+        tensors = {"embedding": self._embedding, **self._final_network()}
+        weights = Weights(self._network.shape, {k: v.cpu().numpy() for k, v in tensors.items()})
+        labels, threat = self._material.labels, self._material.threat
+        return TextCNN(weights, self._vocabulary, labels, threat, self._recipe.punctuation)
+
+    def _final_network(self) -> dict[str, Tensor]:
+        return self._average if self._averaged else self._network.state_dict()
+
+    def _pack(self, texts: list[Array], slots: Slots | None = None) -> Batch:
+        return pack(texts, slots or self._slots, self._vocabulary.size)
+
+    def _embed(self, rows: Array) -> Tensor:
+        return self._embedding.index_select(0, torch.as_tensor(rows, device=self._device))
+
+    def _word_step(self, step: Step) -> float:
+        """EIBC on words drawn by the square root of their frequency."""
+        drawn = np.searchsorted(self._cumulative[:-1], step.rng.random(self._recipe.eibc_words))
+        return self._shrink(self._pack([drawn.astype(np.int32)]), step, 1 - step.done)
+
+    def _text_step(self, step: Step) -> float:
+        batch = self._pack([self._texts[row] for row in self._batches[step]])
+        return self._shrink(batch, step, flat_then_cosine(step.done, _EIBC_FLAT))
+
+    def _shrink(self, batch: Batch, step: Step, rate: float) -> float:
+        """One step of EIBC. It is cheap, so every process takes the whole of it."""
+        assert self._eibc_rows is not None
+        recipe = self._recipe
+        rows, strangers = draw_strangers(step.rng, batch, self._vocabulary.size, recipe.strangers)
+        loss, gradient = eibc_gradient(self._eibc, self._eibc_rows.read(rows), batch, strangers)
+        self._eibc_rows.step(rows, gradient, recipe.eibc_rate * rate)
+        return loss
+
+    def _train_step(self, step: Step) -> float:
+        recipe, chosen = self._recipe, self._batches[step]
+        texts = [self._texts[row] for row in chosen]
+        if recipe.word_dropout:
+            texts = [text * (step.rng.random(len(text)) >= recipe.word_dropout) for text in texts]
+        rate = flat_then_cosine(step.done, recipe.ramp)
+        needs_swaps = self._uses_bound or self._joint
+        slots = self._slots if needs_swaps else _without_swaps(self._slots)
+        whole = self._pack(texts, slots)
+        eibc_loss = self._shrink(whole, step, rate) if self._joint else 0.0
+
+        embedded = self._embed(whole.rows).requires_grad_(self._tuned_rows is not None)
+        share = own_share(len(texts))
+        batch, own = whole, embedded
+        if processes().count > 1:
+            batch = self._pack(texts[share], slots)
+            order = np.argsort(whole.rows)
+            own = embedded[order[np.searchsorted(whole.rows[order], batch.rows)]]
+        loss = torch.zeros((), device=self._device)
+        if batch.texts:
+            classes = torch.as_tensor(self._material.train.classes[chosen[share]]).to(self._device)
+            loss = self._loss(own, batch, classes, step.done) * (batch.texts / len(texts))
+            loss.backward()
+
+        loss = loss.detach()
+        if self._tuned_rows:
+            gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
+            self._adam.step(recipe.learning_rate * rate, loss, gradient)
+            self._tuned_rows.step(whole.rows, gradient, recipe.embedding_rate * rate)
+        else:
+            self._adam.step(recipe.learning_rate * rate, loss)
+        if step.done > 1 - recipe.averaging:
+            self._averaged += 1
+            for name, tensor in self._network.state_dict().items():
+                self._average[name].lerp_(tensor, 1 / self._averaged.item())
+        return loss.item() + eibc_loss
+
+    def _loss(self, embedded: Tensor, batch: Batch, classes: Tensor, done: float) -> Tensor:
+        """(1 - beta) * cross-entropy + beta * the worst case's, EIBC's equation 13."""
+        recipe = self._recipe
+        epsilon = min(1.0, done / recipe.ramp) if recipe.ramp else 1.0
+        beta = recipe.beta_start + epsilon * (recipe.beta_end - recipe.beta_start)
+        beta = beta if self._uses_bound else 0.0
+        outputs = self._network(
+            embedded,
+            batch,
+            classes if beta else None,
+            clean=beta < 1,
+            bound=recipe.bound,
+            epsilon=epsilon,
+        )
+        weighted = zip((1 - beta, beta), outputs, strict=True)
+        return torch.stack([w * cross_entropy(out, classes) for w, out in weighted if w]).sum()
+
+    def _boxes(self) -> dict[str, float]:
+        """The mean L1 size of the synonym boxes in a sample of the training texts."""
+        if self._eibc_rows:
+            self._eibc_rows.settle()
+        batch = self._pack(self._texts[:: math.ceil(len(self._texts) / _MEASURED_AT_ONCE)])
+        nobody = np.zeros((batch.slots, 1), np.int64)
+        size, _ = eibc_gradient(EIBCLoss(alpha=0), self._embed(batch.rows), batch, nobody)
+        return {"box_size": size}
+
+    @torch.no_grad()
+    def _measure(self) -> dict[str, float]:
+        figures, count = self._boxes(), len(self._held_out)
+        if not count:
+            return figures
+        correct = certified = 0
+        self._network.eval()
+        for first in range(0, count, _MEASURED_AT_ONCE):
+            part = slice(first, first + _MEASURED_AT_ONCE)
+            batch = self._pack(self._held_out[part], self._held_out_slots)
+            classes = torch.as_tensor(self._material.held_out.classes[part]).to(self._device)
+            clean, worst = torch.func.functional_call(
+                self._network,
+                self._final_network(),
+                (self._embed(batch.rows), batch, classes),
+                {"bound": self._recipe.bound},
+            )
+            correct += int((clean.argmax(1) == classes).sum())
+            certified += int((leads(worst, classes) > 0).sum())
+        self._network.train()
+        return {"clean_accuracy": correct / count, "certified_accuracy": certified / count} | figures
+
+
+def _without_swaps(slots: Slots) -> Slots:
+    return Slots(slots.own, np.zeros_like(slots.starts), slots.others[:0])
