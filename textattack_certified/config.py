@@ -35,7 +35,6 @@ class Recipe(BaseModel):
     max_held_out: Count = 1000
     epochs: Count | Literal["auto"] = "auto"
     batch_size: Count | Literal["auto"] = "auto"
-    learning_rate: Positive = 1e-3
     embedding_rate: Amount = 0.0
     weight_decay: Amount = 0.0
     clip: Amount = 0.0
@@ -45,6 +44,7 @@ class Recipe(BaseModel):
 
 class TextCNNRecipe(Recipe):
     method: Literal["normal", "ibp", "eibc-normal", "eibc-ibp"]
+    learning_rate: Positive = 2e-3
     vectors: str = SMALL_ENCODER
     dimensions: Size = 64
     rescale_vectors: bool = True
@@ -82,9 +82,12 @@ class TextCNNRecipe(Recipe):
 
 
 class SmoothingRecipe(Recipe):
+    learning_rate: Positive | Literal["auto"] = "auto"
     encoder: str = "bert-base-uncased"
     pooling: Literal["mean", "first"] = "mean"
     max_length: Annotated[int, Field(ge=4, le=8192, strict=True)] = 256
+    precision: Literal["auto", "float32"] = "auto"
+    held_out_votes: Count = 300
     warmup: Share = 0.05
     loss: Literal["dr", "cross-entropy"] = "dr"
     nu: Amount = 0.1

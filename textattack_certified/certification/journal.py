@@ -120,14 +120,13 @@ class Journal:
                     saved_at = time.monotonic()
                     self._save_clock()
 
-    def close(self) -> dict[str, Any]:
+    def close(self) -> None:
         """Write the summary, whose presence marks the folder as finished."""
         self._merge_parts()
         figures = Tally(self.records()).figures(self._description["command"])
         summary = figures | {"seconds": self._seconds()} | self._description
         self._save_clock()
         write_json(self._folder / SUMMARY, summary)
-        return summary
 
 
 def _line(record: Record) -> bytes:

@@ -56,15 +56,15 @@ from textattack_certified.attacks import ExactAttack, GeneticAttack, GreedyAttac
 
 
 def attack(model_wrapper):
-    return GeneticAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+    return GeneticAttack.build(model_wrapper, synonyms=Path(__file__).parent)
 
 
 def greedy(model_wrapper):
-    return GreedyAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+    return GreedyAttack.build(model_wrapper, synonyms=Path(__file__).parent)
 
 
 def exact(model_wrapper):
-    return ExactAttack.build(model_wrapper, threat_of=Path(__file__).parent)
+    return ExactAttack.build(model_wrapper, synonyms=Path(__file__).parent)
 ''',
 }
 
@@ -154,7 +154,7 @@ def _verified(folder: Path, name: str, config: dict[str, Any]) -> Path:
     return path
 
 
-def load_threat(folder: Path, config: dict[str, Any]) -> ThreatModel:
+def _load_threat(folder: Path, config: dict[str, Any]) -> ThreatModel:
     table = SynonymTable.from_json(json.loads(_verified(folder, _TABLE, config).read_bytes()))
     described = config["threat_model"]
     return ThreatModel(table, described["max_swaps"], described["words"] != "textattack")
@@ -169,7 +169,7 @@ def load_model(source: str | Path) -> Classifier:
         others = [file for file in config["files"] if file not in (_WEIGHTS, _TABLE)]
         files = {file: json.loads(_verified(folder, file, config).read_bytes()) for file in others}
         parts = Parts(config["settings"], load_file(_verified(folder, _WEIGHTS, config)), files)
-        model = kind.assemble(parts, Labels(config["labels"]), load_threat(folder, config))
+        model = kind.assemble(parts, Labels(config["labels"]), _load_threat(folder, config))
     except InputError:
         raise
     except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:

@@ -60,3 +60,8 @@ def longest_input(config: Any) -> int:
     """How many tokens an encoder takes. RoBERTa reserves two of its positions."""
     positions = getattr(config, "max_position_embeddings", 512)
     return positions - 2 if "roberta" in config.model_type else positions
+
+
+def encodable(text: str) -> str:
+    """Tokenizers refuse the lone surrogates that JSON can hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 Span = tuple[int, int]
@@ -82,3 +82,9 @@ def substitute(text: str, spans: list[Span], swaps: Mapping[int, str]) -> str:
         parts += [text[end:start], swaps[position]]
         end = stop
     return "".join(parts) + text[end:]
+
+
+def spellings(texts: Iterable[str]) -> set[str]:
+    """Every word of the texts, as it is spelled there."""
+    words = splitter()
+    return {word for text in texts for word in words.split(text)}

@@ -7,22 +7,52 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from ..bounds.batch import Batch
+from ..bounds.batch import Batch, Slots, pack
 from ..support.arrays import Array
 from .losses import EIBCLoss
+from .rows import RowAdam
+from .stages import Stage, Step
 
 # A step draws this many random words, and each word takes its strangers from them. The expected
 # loss is the paper's, and far fewer embedding rows are touched.
 _STRANGER_POOL = 256
 
 
-def draw_strangers(
-    rng: np.random.Generator, batch: Batch, vocabulary_size: int, each: int
-) -> tuple[Array, Array]:
-    """The batch's rows followed by random ones, and [slots, each] places among the latter."""
-    pool = rng.integers(vocabulary_size, size=_STRANGER_POOL, dtype=np.int32)
-    places = rng.integers(_STRANGER_POOL, size=(batch.slots, each)) + len(batch.rows)
-    return np.concatenate([batch.rows, pool]), places
+class Shrinker:
+    """Steps of EIBC on an embedding. They are cheap, so every process takes the whole of each."""
+
+    def __init__(self, embedding: Tensor, loss: EIBCLoss, strangers: int, decay: float = 0.0) -> None:
+        self.rows, self._loss, self._strangers = RowAdam(embedding, decay), loss, strangers
+
+    def step(self, batch: Batch, rng: np.random.Generator, rate: float) -> float:
+        pool = rng.integers(len(self.rows.weight), size=_STRANGER_POOL, dtype=np.int32)
+        places = rng.integers(_STRANGER_POOL, size=(batch.slots, self._strangers)) + len(batch.rows)
+        rows = np.concatenate([batch.rows, pool])
+        loss, gradient = eibc_gradient(self._loss, self.rows.read(rows), batch, places)
+        self.rows.step(rows, gradient, rate)
+        return loss
+
+    def over_words(self, texts: list[Array], slots: Slots, steps: int, words: int, rate: float) -> Stage:
+        """A stage that draws words by the square root of their frequency, as its rate falls to 0.
+
+        A word with synonyms that the texts lack counts as a quarter of an occurrence.
+        """
+        counts = np.bincount(np.concatenate(texts), minlength=len(slots.own))
+        chances = np.sqrt(counts + 0.25 * (np.diff(slots.starts) > 0) + 1e-9)
+        cumulative = np.cumsum(chances / chances.sum())[:-1]
+
+        def step(at: Step) -> float:
+            drawn = np.searchsorted(cumulative, at.rng.random(words)).astype(np.int32)
+            return self.step(pack([drawn], slots, len(self.rows.weight)), at.rng, rate * (1 - at.done))
+
+        return Stage("eibc", 1, steps, step, lambda: box_size(self.rows.weight, texts, slots, self._loss.p))
+
+
+def box_size(embedding: Tensor, texts: list[Array], slots: Slots, p: float) -> dict[str, float]:
+    """The mean size of the synonym boxes in a sample of the texts."""
+    batch = pack(texts[:: math.ceil(len(texts) / 256)], slots, len(embedding))
+    vectors, nobody = embedding[torch.as_tensor(batch.rows)], np.zeros((batch.slots, 1), np.int64)
+    return {"box_size": eibc_gradient(EIBCLoss(alpha=0, p=p), vectors, batch, nobody)[0]}
 
 
 def eibc_gradient(

@@ -1,6 +1,5 @@
 """Training a TextCNN: normal, IBP, EIBC+normal and EIBC+IBP."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from ..models.textcnn import TextCNN
 from ..support.arrays import Array
 from ..support.processes import processes
 from ..threat.words import splitter
-from .eibc import draw_strangers, eibc_gradient
+from .eibc import Shrinker, box_size
 from .embedding import initial_embedding
 from .losses import EIBCLoss
 from .rows import RowAdam
@@ -54,7 +53,7 @@ class TextCNNTrainer:
         seen = replace(threat, table=threat.table.share(recipe.gamma, recipe.seed))
         lexicon, whole = Lexicon(self._vocabulary, seen), Lexicon(self._vocabulary, threat)
         self._texts = [lexicon.encode(split(text)) for text in material.train.texts]
-        self._keys = lexicon.encode([word for word, _ in sorted(threat.table.synonyms.items())])
+        lexicon.encode(sorted(threat.table.synonyms))  # EIBC also trains words that no text has.
         self._slots = lexicon.slots()
         self._held_out = [whole.encode(split(text)) for text in material.held_out.texts]
         self._held_out_slots = whole.slots()
@@ -71,10 +70,11 @@ class TextCNNTrainer:
         self._adam = DenseAdam(
             self._network.parameters(), recipe.weight_decay, recipe.decay == "decoupled", recipe.clip
         )
-        self._eibc = EIBCLoss(recipe.alpha, float(recipe.p))
-        self._uses_eibc, self._uses_bound = "eibc" in recipe.method, "ibp" in recipe.method
-        self._joint = self._uses_eibc and recipe.eibc_schedule == "joint"
-        self._eibc_rows = RowAdam(self._embedding, recipe.eibc_decay) if self._uses_eibc else None
+        self._uses_bound, self._shrinker = "ibp" in recipe.method, None
+        if "eibc" in recipe.method:
+            loss = EIBCLoss(recipe.alpha, float(recipe.p))
+            self._shrinker = Shrinker(self._embedding, loss, recipe.strangers, recipe.eibc_decay)
+        self._joint = self._shrinker if recipe.eibc_schedule == "joint" else None
         self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
         self._epochs, size = schedule(recipe, len(self._texts))
         self._batches = Batches(len(self._texts), size, recipe.seed)
@@ -85,13 +85,11 @@ class TextCNNTrainer:
     def stages(self) -> list[Stage]:
         recipe, per_epoch = self._recipe, self._batches.per_epoch
         stages = [Stage("classifier", self._epochs, per_epoch, self._train_step, self._measure)]
-        if self._uses_eibc and recipe.eibc_schedule == "texts":
+        if self._shrinker and recipe.eibc_schedule == "texts":
             stages.insert(0, Stage("eibc", recipe.eibc_epochs, per_epoch, self._text_step, self._boxes))
-        elif self._uses_eibc and not self._joint:
-            counts = np.bincount(np.concatenate(self._texts), minlength=len(self._slots.own))
-            chances = np.sqrt(counts + 0.25 * np.isin(np.arange(len(counts)), self._keys) + 1e-9)
-            self._cumulative = np.cumsum(chances / chances.sum())
-            stages.insert(0, Stage("eibc", 1, recipe.eibc_steps, self._word_step, self._boxes))
+        elif self._shrinker and not self._joint:
+            plan = (recipe.eibc_steps, recipe.eibc_words, recipe.eibc_rate)
+            stages.insert(0, self._shrinker.over_words(self._texts, self._slots, *plan))
         return stages
 
     def state(self) -> dict[str, Tensor]:
@@ -99,7 +97,7 @@ class TextCNNTrainer:
             model={"embedding": self._embedding, **self._network.state_dict()},
             average={"count": self._averaged, **self._average},
             adam=self._adam.state(),
-            eibc=self._eibc_rows.state() if self._eibc_rows else {},
+            eibc=self._shrinker.rows.state() if self._shrinker else {},
             tuned=self._tuned_rows.state() if self._tuned_rows else {},
         )
 
@@ -118,23 +116,11 @@ class TextCNNTrainer:
     def _embed(self, rows: Array) -> Tensor:
         return self._embedding.index_select(0, torch.as_tensor(rows, device=self._device))
 
-    def _word_step(self, step: Step) -> float:
-        """EIBC on words drawn by the square root of their frequency."""
-        drawn = np.searchsorted(self._cumulative[:-1], step.rng.random(self._recipe.eibc_words))
-        return self._shrink(self._pack([drawn.astype(np.int32)]), step, 1 - step.done)
-
     def _text_step(self, step: Step) -> float:
+        assert self._shrinker is not None
         batch = self._pack([self._texts[row] for row in self._batches[step]])
-        return self._shrink(batch, step, flat_then_cosine(step.done, _EIBC_FLAT))
-
-    def _shrink(self, batch: Batch, step: Step, rate: float) -> float:
-        """One step of EIBC. It is cheap, so every process takes the whole of it."""
-        assert self._eibc_rows is not None
-        recipe = self._recipe
-        rows, strangers = draw_strangers(step.rng, batch, self._vocabulary.size, recipe.strangers)
-        loss, gradient = eibc_gradient(self._eibc, self._eibc_rows.read(rows), batch, strangers)
-        self._eibc_rows.step(rows, gradient, recipe.eibc_rate * rate)
-        return loss
+        rate = self._recipe.eibc_rate * flat_then_cosine(step.done, _EIBC_FLAT)
+        return self._shrinker.step(batch, step.rng, rate)
 
     def _train_step(self, step: Step) -> float:
         recipe, chosen = self._recipe, self._batches[step]
@@ -145,7 +131,7 @@ class TextCNNTrainer:
         needs_swaps = self._uses_bound or self._joint
         slots = self._slots if needs_swaps else _without_swaps(self._slots)
         whole = self._pack(texts, slots)
-        eibc_loss = self._shrink(whole, step, rate) if self._joint else 0.0
+        eibc_loss = self._joint.step(whole, step.rng, recipe.eibc_rate * rate) if self._joint else 0.0
 
         embedded = self._embed(whole.rows).requires_grad_(self._tuned_rows is not None)
         share = own_share(len(texts))
@@ -191,13 +177,9 @@ class TextCNNTrainer:
         return torch.stack([w * cross_entropy(out, classes) for w, out in weighted if w]).sum()
 
     def _boxes(self) -> dict[str, float]:
-        """The mean L1 size of the synonym boxes in a sample of the training texts."""
-        if self._eibc_rows:
-            self._eibc_rows.settle()
-        batch = self._pack(self._texts[:: math.ceil(len(self._texts) / _MEASURED_AT_ONCE)])
-        nobody = np.zeros((batch.slots, 1), np.int64)
-        size, _ = eibc_gradient(EIBCLoss(alpha=0), self._embed(batch.rows), batch, nobody)
-        return {"box_size": size}
+        if self._shrinker:
+            self._shrinker.rows.settle()
+        return box_size(self._embedding, self._texts, self._slots, float(self._recipe.p))
 
     @torch.no_grad()
     def _measure(self) -> dict[str, float]:
