@@ -1,1 +1,59 @@
+"""Proofs that no combination of synonym swaps changes a text classifier's answer.
 
+The public interface is the names in `__all__`, here and in `textattack_certified.attacks`.
+They are imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .api import Model, attack, certify, load, predict, smooth, train
+    from .reporting.collected import Results
+    from .reporting.report import Report
+    from .results import Record, Verdict
+    from .support.errors import InputError, SoundnessError
+    from .training.losses import DRLoss, EIBCLoss
+    from .training.textattack_trainer import DRTrainer
+
+_HOMES = {
+    "api": ("Model", "attack", "certify", "load", "predict", "smooth", "train"),
+    "reporting.collected": ("Results",),
+    "reporting.report": ("Report",),
+    "results": ("Record", "Verdict"),
+    "support.errors": ("InputError", "SoundnessError"),
+    "training.losses": ("DRLoss", "EIBCLoss"),
+    "training.textattack_trainer": ("DRTrainer",),
+}
+
+__all__ = [
+    "DRLoss",
+    "DRTrainer",
+    "EIBCLoss",
+    "InputError",
+    "Model",
+    "Record",
+    "Report",
+    "Results",
+    "SoundnessError",
+    "Verdict",
+    "attack",
+    "certify",
+    "load",
+    "predict",
+    "smooth",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

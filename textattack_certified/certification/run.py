@@ -28,6 +28,7 @@ def run(job: Job, selection: Selection, folder: Path) -> None:
         "settings": job.settings,
         "model": {
             "name": model.name,
+            "folder": model.folder,
             "kind": model.kind,
             "fingerprint": model.fingerprint,
             "labels": model.labels.values,

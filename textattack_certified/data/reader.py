@@ -13,11 +13,12 @@ from ..labels import Label, whole_number
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
+from . import demo
 from .benchmarks import benchmark_file, is_benchmark
 from .columns import choose_columns, looks_like_header
 from .files import file_table
 from .objects import hub_table, object_table
-from .rows import Row, Table, is_blank
+from .rows import Row, Table, is_blank, table_of_items
 
 
 class Example(NamedTuple):
@@ -53,6 +54,8 @@ class Dataset:
                     path = self._spool(pipe, path.suffix)
         elif name.startswith("hf:"):
             return hub_table(name)
+        elif name in demo.SIZES:
+            return table_of_items(name, lambda: enumerate(demo.demo_rows(name)), "row")
         elif is_benchmark(name):
             path = benchmark_file(name)
         else:

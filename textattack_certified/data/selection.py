@@ -87,11 +87,17 @@ class Selection:
             self._classes[label] = self._labels.index(label, self._dataset.where(example.place))
         return Item(example.row, example.text, self._classes.get(label))
 
+    def texts(self) -> Iterator[str]:
+        """The texts of the whole sample, so that every shard asks about the same words."""
+        return (example.text for example in self._sampled())
+
+    def _sampled(self) -> Iterator[Example]:
+        return (e for e in self._dataset if self._chosen is None or e.row in self._chosen)
+
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[Item]:
-        chosen = (e for e in self._dataset if self._chosen is None or e.row in self._chosen)
-        for number, example in enumerate(chosen):
+        for number, example in enumerate(self._sampled()):
             if number % self._shards == self._shard:
                 yield self._item(example)

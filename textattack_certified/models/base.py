@@ -23,11 +23,14 @@ class Classifier(ABC):
     """A text classifier, with the threat model that it was built for."""
 
     kind: ClassVar[str]
+    # A model from elsewhere has no table of its own, and no certificate until it is smoothed.
+    external: ClassVar[bool] = False
 
     def __init__(self, labels: Labels, threat: ThreatModel) -> None:
         self.labels, self.threat = labels, threat
         # Whoever loads the model says what it is called and how it was trained.
         self.name = self.fingerprint = self.kind
+        self.folder: str | None = None
         self.history: list[dict[str, Any]] = []
 
     @abstractmethod

@@ -23,8 +23,9 @@ _WRAPPER_BATCH = 32
 
 
 class External(Classifier):
-    """It has no table until it is attacked or smoothed. Words past `max_words` it cannot read."""
+    """Words past `max_words` it cannot read."""
 
+    external = True
     max_words: int | None = None
 
     def __init__(self, labels: Labels, name: str, module: Any) -> None:

@@ -175,5 +175,6 @@ def load_model(source: str | Path) -> Classifier:
     except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise damaged(folder, brief(error)) from None
     model.name, model.fingerprint = str(source), config["fingerprint"]
+    model.folder = str(folder.resolve())
     model.history = config.get("training", {}).get("history", [])
     return model

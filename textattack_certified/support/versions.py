@@ -1,12 +1,12 @@
 """The versions that a result or a model was made with."""
 
+import sys
 from importlib.metadata import PackageNotFoundError, version
 
-VERSION = "0.1.0"
 
 
 def versions() -> dict[str, str | None]:
-    found: dict[str, str | None] = {"textattack-certified": VERSION}
+    found: dict[str, str | None] = {"textattack-certified": sys.modules["textattack_certified"].__version__}
     for name in ("textattack", "torch", "transformers", "numpy", "numba"):
         try:
             found[name] = version(name)

@@ -61,6 +61,8 @@ class ThreatModel:
                 "Train a model with that table."
             )
         cap = self.max_swaps if max_swaps is None else max_swaps
+        if table in (None, self.table) and cap == self.max_swaps:
+            return self
         return ThreatModel(table or self.table, cap, self.marks)
 
     @property

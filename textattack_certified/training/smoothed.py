@@ -59,7 +59,7 @@ class _SmoothedTrainer(ABC):
 
         size, epochs = recipe.batch_size, recipe.epochs
         size = size if size != "auto" else 32 if len(texts) < 20_000 else 128
-        auto_epochs = int(np.clip(round(1_200 * size / len(texts)), 3, 20))
+        auto_epochs = int(np.clip(round(900 * size / len(texts)), 2, 20))
         self._epochs = auto_epochs if epochs == "auto" else epochs
         self._batches = Batches(len(texts), size, recipe.seed, [len(text) for text in texts])
         # Narrow encoders want higher rates: 5e-5 for BERT base, and 7e-4 at a width of 128.

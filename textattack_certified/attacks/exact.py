@@ -1,0 +1,39 @@
+"""The exact verifier as a TextAttack search."""
+
+from typing import Any
+
+from textattack.search_methods import SearchMethod
+
+from ..certification.textcnn import Certifier
+from ..data.selection import Item
+from ..results import Record
+from ..threat.model import swaps_between
+
+
+class ExactSearch(SearchMethod):
+    """Finds a counterexample if there is one, unless its node budget runs out.
+
+    `record` is the verifier's finding for the last text, which tells a proof from a spent budget.
+    """
+
+    def __init__(self, certifier: Certifier) -> None:
+        self._certifier, self.budget = certifier, certifier.settings["budget"]
+        self.record: Record | None = None
+
+    def perform_search(self, initial_result: Any) -> Any:
+        text, words = initial_result.attacked_text, self._certifier.threat.words
+        (self.record,) = self._certifier.decide([Item(0, text.text, None)])
+        if self.record.counterexample is None:
+            return initial_result
+        position = {start: index for index, (start, _) in enumerate(words.spans(text.text))}
+        swaps = swaps_between(text.text, self.record.counterexample, words) or []
+        broken = text.replace_words_at_indices([position[s.start] for s in swaps], [s.new for s in swaps])
+        results, _ = self.get_goal_results([broken])
+        return results[0] if results else initial_result
+
+    @property
+    def is_black_box(self) -> bool:
+        return False
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["budget"]

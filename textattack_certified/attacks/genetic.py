@@ -1,0 +1,126 @@
+"""TextAttack's Alzantot search, step for step and draw for draw, without its repeated work."""
+
+import math
+from bisect import bisect_right
+from typing import Any, NamedTuple
+
+import numpy as np
+from textattack.search_methods import AlzantotGeneticAlgorithm, PopulationMember
+
+from ..support.arrays import Array
+
+_WEIGHTS = "num_candidate_transformations"
+_REMEMBERED_CHARACTERS = 100_000_000
+
+
+class _Trial(NamedTuple):
+    """All the swaps of one word of one text: their number, and the best result if it is a gain."""
+
+    queries: int
+    gain: Any
+
+
+class GeneticSearch(AlzantotGeneticAlgorithm):
+    """A population soon converges, and then asks the same questions thousands of times.
+
+    Their answers are remembered, and still counted as queries. With a query budget, which can cut
+    an answer short, the stock steps run instead.
+    """
+
+    def perform_search(self, initial_result: Any) -> Any:
+        if not initial_result.attacked_text.words:
+            return initial_result  # The stock search fails on a text without words.
+        self._remembers = math.isinf(self.goal_function.query_budget)
+        self._room = _REMEMBERED_CHARACTERS // (10 * len(initial_result.attacked_text.text))
+        self._trials: dict[tuple[str, int], _Trial] = {}
+        self._children: dict[tuple[str, ...], Any] = {}
+        self._cumulative: dict[bytes, list[float]] = {}
+        try:
+            return super().perform_search(initial_result)
+        finally:
+            del self._trials, self._children, self._cumulative
+
+    def _remember(self, memory: dict[Any, Any], key: Any, value: Any) -> None:
+        if len(memory) > self._room:
+            memory.clear()
+        memory[key] = value
+
+    def _draw_position(self, weights: Array) -> int:
+        """What `np.random.choice` gives for these weights, from the same random number."""
+        key = weights.tobytes()
+        if key not in self._cumulative:
+            sums = (weights / weights.sum()).cumsum()
+            self._remember(self._cumulative, key, (sums / sums[-1]).tolist())
+        return bisect_right(self._cumulative[key], np.random.random_sample())
+
+    def _perturb(self, pop_member: Any, original_result: Any, index: int | None = None) -> Any:
+        if not self._remembers or index is not None:
+            return super()._perturb(pop_member, original_result, index)
+        weights, text = pop_member.attributes[_WEIGHTS].copy(), pop_member.attacked_text.text
+        for _ in range(np.count_nonzero(weights)):
+            position = self._draw_position(weights)
+            if trial := self._trials.get((text, position)):
+                self.goal_function.num_queries += trial.queries
+            else:
+                trial = self._try(pop_member, position, original_result)
+                self._remember(self._trials, (text, position), trial)
+            if trial.gain is not None:
+                gain = trial.gain
+                return self._modify_population_member(pop_member, gain.attacked_text, gain, position)
+            if trial.queries:
+                weights[position] = 0
+        return pop_member
+
+    def _try(self, member: Any, position: int, original: Any) -> _Trial:
+        texts = self.get_transformations(
+            member.attacked_text, original_text=original.attacked_text, indices_to_modify=[position]
+        )
+        if not texts:
+            return _Trial(0, None)
+        results, _ = self.get_goal_results(texts)
+        # The stock search compares scores in float32.
+        gains = np.array([r.score for r in results], np.float32) - np.float32(member.result.score)
+        return _Trial(len(results), results[gains.argmax()] if gains.max() > 0 else None)
+
+    def _mix(self, first: Any, second: Any) -> tuple[dict[int, str], dict[str, Array]]:
+        """The words that a child takes from its second parent, and the child's weights."""
+        own, other = first.words, second.words
+        taken = np.random.random_sample(len(own)) < 0.5
+        weights = np.where(taken, second.attributes[_WEIGHTS], first.attributes[_WEIGHTS])
+        swaps = {i: other[i] for i in taken.nonzero()[0].tolist() if own[i] != other[i]}
+        return swaps, {_WEIGHTS: weights}
+
+    def _crossover_operation(self, pop_member1: Any, pop_member2: Any) -> tuple[Any, dict[str, Array]]:
+        swaps, attributes = self._mix(pop_member1, pop_member2)
+        text = pop_member1.attacked_text.replace_words_at_indices(list(swaps), list(swaps.values()))
+        return text, attributes
+
+    def _crossover(self, pop_member1: Any, pop_member2: Any, original_text: Any) -> Any:
+        if not self._remembers or self.post_crossover_check:
+            return super()._crossover(pop_member1, pop_member2, original_text)
+        swaps, attributes = self._mix(pop_member1, pop_member2)
+        words = pop_member1.words.copy()
+        for position, word in swaps.items():
+            words[position] = word
+        if (result := self._children.get(key := tuple(words))) is not None:
+            self.goal_function.num_queries += 1
+        else:
+            first, second = pop_member1.attacked_text, pop_member2.attacked_text
+            text = first.replace_words_at_indices(list(swaps), list(swaps.values()))
+            attrs = text.attack_attrs
+            attrs["modified_indices"] = first.attack_attrs["modified_indices"].difference(swaps) | (
+                second.attack_attrs["modified_indices"].intersection(swaps)
+            )
+            for parent in (second, first):
+                if "last_transformation" in parent.attack_attrs:
+                    attrs["last_transformation"] = parent.attack_attrs["last_transformation"]
+            result = self.get_goal_results([text])[0][0]
+            self._remember(self._children, key, result)
+        return PopulationMember(result.attacked_text, result=result, attributes=attributes)
+
+    def _post_crossover_check(
+        self, new_text: Any, parent_text1: Any, parent_text2: Any, original_text: Any
+    ) -> bool:
+        if new_text.text == parent_text1.text == original_text.text:
+            return True  # TextAttack's sentence encoders fail on a text in which nothing changed.
+        return super()._post_crossover_check(new_text, parent_text1, parent_text2, original_text)

@@ -1,0 +1,36 @@
+"""Our models as TextAttack sees them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from textattack.models.wrappers import ModelWrapper
+
+from ..models.base import Classifier
+from ..models.textcnn import TextCNN, probabilities
+
+Input = str | tuple[str, ...]
+
+
+class Wrapper(ModelWrapper):
+    """Scores are float64 probabilities, which neither saturate nor get a second softmax."""
+
+    def __init__(self, model: Classifier, float64: bool = False) -> None:
+        self.model, self.float64 = model, float64
+
+    def __call__(self, text_input_list: Sequence[Input], **kwargs: Any) -> torch.Tensor:
+        model, texts = self.model, [_joined(text) for text in text_input_list]
+        if self.float64 and isinstance(model, TextCNN):
+            return torch.from_numpy(probabilities(model.logits([*map(model.tokens, texts)], True)))
+        return torch.from_numpy(model.scores(texts))
+
+    def get_grad(self, text_input: Input) -> dict[str, Any]:
+        ids, gradient = self.model.gradient(_joined(text_input))
+        return {"ids": ids.tolist(), "gradient": gradient}
+
+    def _tokenize(self, inputs: Sequence[Input]) -> list[list[str]]:
+        return [self.model.tokens(_joined(text)) for text in inputs]
+
+
+def _joined(text: Input) -> str:
+    return text if isinstance(text, str) else "\n".join(text)

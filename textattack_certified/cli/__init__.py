@@ -1,0 +1,95 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from ..support.console import printable
+from ..support.errors import InputError, SoundnessError, brief
+from . import demo, report, runs, synonyms, train
+
+_DEBUG_VARIABLE = "TEXTATTACK_CERTIFIED_DEBUG"
+_RESUME = "What was saved is safe: run the same command, with the same --out, to go on."
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(sys.modules["textattack_certified"].__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Prove that no combination of synonym swaps changes a text classifier's answer."""
+
+
+def _explain(error: BaseException) -> tuple[int, str]:
+    """The exit status and the message for anything that ends a command."""
+    cause: BaseException | None = error
+    while cause is not None:  # Compiled code wraps a Ctrl-C in other errors.
+        if isinstance(cause, KeyboardInterrupt):
+            return 1, f"Interrupted. {_RESUME}"
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(error, InputError):
+        return 2, f"Error: {error}"
+    if isinstance(error, SoundnessError):
+        return 1, f"SOUNDNESS ERROR: {error}"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return 1, f"Error: the disk is full ({error.strerror}). Free some space. {_RESUME}"
+    if isinstance(error, OSError) and error.filename:
+        return 2, f"Error: cannot use {error.filename}: {error.strerror}. Choose another path."
+    if isinstance(error, MemoryError):
+        return 1, f"Error: out of memory. Use a smaller model or batch. {_RESUME}"
+    return 1, f"Unexpected error, {brief(error)}. Set {_DEBUG_VARIABLE}=1 for its traceback."
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise  # Typer ends quietly when a pager has closed.
+        except (Exception, KeyboardInterrupt) as error:
+            if os.environ.get(_DEBUG_VARIABLE):
+                raise
+            status, message = _explain(error)
+            print(printable(message), file=sys.stderr)
+            raise typer.Exit(status) from None
+
+    return guarded
+
+
+for _command in (
+    demo.demo,
+    train.train,
+    runs.predict,
+    runs.certify,
+    runs.attack,
+    report.report,
+    synonyms.synonyms,
+):
+    app.command()(_guarded(_command))
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="textattack-certified")

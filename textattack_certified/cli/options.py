@@ -1,0 +1,41 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+TABLES = "textattack, jia2019, starter, a JSON or TSV table, or a .py file with a transformation."
+
+ModelSource = Annotated[
+    str, Argument(metavar="MODEL", help="A folder from train, the Hub id of one, or hf:NAME.")
+]
+Data = Annotated[
+    str | None,
+    Option(metavar="SRC", help="A file, a folder, - for standard input, imdb:test or hf:NAME:SPLIT."),
+]
+Text = Annotated[str | None, Option(help="One text, instead of --data.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write results here; a rerun resumes them.")]
+Sample = Annotated[int | None, Option(metavar="N", help="Use a random sample of N rows.")]
+Seed = Annotated[int, Option(metavar="S", help="Seeds the sample, the votes and the attacks.")]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Do only the I-th of N equal parts.")]
+TextColumn = Annotated[str | None, Option(metavar="NAME", help="The texts' column, or its number.")]
+LabelColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The labels' column, its number, or none.")
+]
+Synonyms = Annotated[str | None, Option(metavar="SYN", help=TABLES)]
+MaxSwaps = Annotated[int | None, Option(metavar="N", help="Allow at most N swaps in a text.")]
+Budget = Annotated[
+    int | None, Option(metavar="N", help="TextCNN: nodes of exact search a text. [default: 2000]")
+]
+Float64 = Annotated[bool, Option("--float64", help="TextCNN: compute every text in float64.")]
+Confidence = Annotated[
+    float | None, Option(help="Smoothing: the confidence for each text. [default: 0.999]")
+]
+Votes = Annotated[
+    int | None, Option(metavar="N", help="Smoothing: a fixed number of votes, not the sequential test.")
+]
+MaxVotes = Annotated[
+    int | None, Option(metavar="N", help="Smoothing: where the sequential test gives up. [default: 9000]")
+]
+Json = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")]

@@ -1,0 +1,106 @@
+"""predict, certify and attack."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..support.errors import InputError
+from . import options as o
+
+
+def _run(command: str, arguments: dict[str, Any]) -> None:
+    """Every argument but `text` and `as_json` is a keyword of the function of the same name."""
+    text, as_json = arguments.pop("text", None), arguments.pop("as_json")
+    if (text is None) == (arguments["data"] is None):
+        either = "" if command == "attack" else ", or one text with --text, but not both"
+        raise InputError(f"Give texts with --data{either}.")
+    if text is not None:
+        arguments["data"] = [text]
+
+    from .. import api
+    from . import display
+
+    results = getattr(api, command)(**arguments)
+    if as_json:
+        display.json_of(results.summary)
+    elif text is not None:
+        display.one_text(results)
+    else:
+        display.summary(results, arguments["out"])
+
+
+def predict(
+    model: o.ModelSource,
+    data: o.Data = None,
+    text: o.Text = None,
+    out: o.Out = None,
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    shard: o.Shard = None,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    float64: o.Float64 = False,
+    confidence: o.Confidence = None,
+    votes: o.Votes = None,
+    max_votes: o.MaxVotes = None,
+    as_json: o.Json = False,
+) -> None:
+    """Classify texts."""
+    _run("predict", dict(locals()))
+
+
+def certify(
+    model: o.ModelSource,
+    data: o.Data = None,
+    text: o.Text = None,
+    out: o.Out = None,
+    synonyms: o.Synonyms = None,
+    max_swaps: o.MaxSwaps = None,
+    bound: Annotated[
+        str | None, Option(metavar="ibp|window|exact", help="TextCNN: the bound. [default: exact]")
+    ] = None,
+    budget: o.Budget = None,
+    float64: o.Float64 = False,
+    device: Annotated[str | None, Option(help="TextCNN: a torch device for the bounds.")] = None,
+    confidence: o.Confidence = None,
+    votes: o.Votes = None,
+    max_votes: o.MaxVotes = None,
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    shard: o.Shard = None,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    as_json: o.Json = False,
+) -> None:
+    """Prove each text robust, or find the swaps that break it."""
+    _run("certify", dict(locals()))
+
+
+def attack(
+    model: o.ModelSource,
+    data: o.Data = None,
+    out: o.Out = None,
+    search: Annotated[str, Option(metavar="genetic|greedy|exact", help="The search.")] = "genetic",
+    synonyms: o.Synonyms = None,
+    max_swaps: o.MaxSwaps = None,
+    budget: o.Budget = None,
+    float64: o.Float64 = False,
+    use: Annotated[
+        str | None,
+        Option(metavar="HANDLE", help="Constrain by this Universal Sentence Encoder (tfhub extra)."),
+    ] = None,
+    use_threshold: Annotated[
+        float | None, Option(help="The least similarity that --use allows. [default: 0.8]")
+    ] = None,
+    confidence: o.Confidence = None,
+    votes: o.Votes = None,
+    max_votes: o.MaxVotes = None,
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    shard: o.Shard = None,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    as_json: o.Json = False,
+) -> None:
+    """Attack a model with TextAttack, inside its threat model."""
+    _run("attack", dict(locals()))

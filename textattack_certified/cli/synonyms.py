@@ -1,0 +1,91 @@
+"""synonyms."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..support.errors import InputError
+from . import options as o
+
+if TYPE_CHECKING:
+    from ..threat.table import SynonymTable
+
+
+def synonyms(
+    source: Annotated[
+        str, Argument(metavar="SYN", help=f"{o.TABLES} Or a model's folder, or safer with --data.")
+    ],
+    word: Annotated[str | None, Option(help="Show this word's synonyms.")] = None,
+    export: Annotated[Path | None, Option(metavar="FILE", help="Write .json, .tsv or .csv.")] = None,
+    mutual_top: Annotated[
+        int | None, Option(metavar="K", help="Keep pairs that are among each other's first K.")
+    ] = None,
+    data: Annotated[
+        str | None, Option(metavar="SRC", help="The texts whose words safer or a .py file is for.")
+    ] = None,
+    vectors: Annotated[
+        str | None,
+        Option(metavar="FILE", help="For safer: counter-fitted vectors. [default: TextAttack's]"),
+    ] = None,
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    text_column: o.TextColumn = None,
+    as_json: o.Json = False,
+) -> None:
+    """Inspect, derive or export a synonym table."""
+    from ..data.reader import Dataset
+    from ..data.selection import Selection
+    from ..labels import Labels
+    from ..threat import graph
+    from ..threat.model import ThreatModel
+    from ..threat.sources import load_table
+    from ..threat.table_files import export_table
+    from ..threat.words import spellings
+    from . import display
+
+    words = {word} if word else set()
+    if data is not None:
+        words |= spellings(Selection(Dataset(data, text_column, "none"), Labels([]), sample, seed).texts())
+    if source == "safer":
+        if data is None:
+            raise InputError("SAFER's table is made for a corpus. Give its texts with --data.")
+        table = _safer({w.lower() for w in words}, vectors)
+    elif vectors is not None:
+        raise InputError("--vectors is only for making SAFER's table: synonyms safer --data SRC.")
+    else:
+        table = load_table(source, (lambda: words) if words else None)
+    if mutual_top is not None:
+        table = graph.mutual_top(table, mutual_top)
+    if export is not None:
+        export_table(table, export)
+
+    if word:
+        threat = ThreatModel.of(table)
+        found = {"word": word, "synonyms": threat.candidates(word), "doubt": threat.doubt(word)}
+    else:
+        found = graph.statistics(table)
+    if as_json:
+        display.json_of(found)
+    elif word:
+        display.line(f"{word}: {', '.join(threat.candidates(word)) or '(no synonyms)'}")
+        if found["doubt"]:
+            display.line(f"Texts with it cannot be certified: {found['doubt']}.")
+    else:
+        for key, value in found.items():
+            shown = f"{value:,}" if type(value) is int else value
+            display.line(f"{key.replace('_', ' '):22} {shown}")
+
+
+def _safer(corpus: set[str], vectors: str | None) -> "SynonymTable":
+    import numpy as np
+
+    from ..data.vectors import load_vectors
+    from ..threat.graph import safer_table
+    from ..threat.sources import counter_fitted_embedding
+
+    if vectors is not None:
+        return safer_table(*load_vectors(vectors, corpus))
+    embedding = counter_fitted_embedding()
+    known = sorted(word for word in corpus if embedding[word] is not None)
+    return safer_table(known, np.array([embedding[word] for word in known]))

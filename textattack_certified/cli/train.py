@@ -1,0 +1,49 @@
+"""train."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..support.errors import InputError
+from . import options as o
+
+
+def train(
+    recipe: Annotated[str, Argument(help="A TOML file, or a name such as eibc-ibp or unit-gaussian.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The model's folder; a rerun resumes there.")],
+    data: o.Data = None,
+    synonyms: o.Synonyms = None,
+    vectors: Annotated[
+        str | None,
+        Option(metavar="VEC", help="glove, a vector file, a Hugging Face model, or random."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe.")
+    ] = None,
+    sample: o.Sample = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Seeds the sample and training.")] = None,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace what --out holds.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Train a model from a recipe."""
+    from .. import api
+    from ..config import load_recipe, parse_setting
+    from ..models.storage import read_config
+    from . import display
+
+    keys: dict[str, Any] = dict(map(parse_setting, settings or ()))
+    load_recipe(recipe, keys)  # Nothing but a recipe's key may pass as a keyword below.
+    if isinstance(keys.get("data"), list):
+        raise InputError("--set takes one source of data. List several in a recipe file.")
+    given = {"data": data, "synonyms": synonyms, "vectors": vectors, "seed": seed}
+    keys |= {key: value for key, value in given.items() if value is not None}
+    columns = {"text_column": text_column, "label_column": label_column}
+    api.train(recipe, out=out, sample=sample, overwrite=overwrite, **(keys | columns))
+    config = read_config(out)
+    if as_json:
+        display.json_of({key: config[key] for key in ("kind", "fingerprint", "labels", "training")})
+    else:
+        display.line(f"The model is in {out}. Next: textattack-certified certify {out} --data FILE")

@@ -1,0 +1,54 @@
+"""The DR loss inside TextAttack's own trainer."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..smoothing.substitution import PerturbationSets, Substitution
+from ..support.errors import InputError
+from ..support.interop import import_textattack
+from ..threat.model import ThreatModel
+from ..threat.sources import load_table
+from .losses import DRLoss
+
+textattack: Any = import_textattack()
+
+
+class DRTrainer(textattack.Trainer):
+    """A `textattack.Trainer` that trains a Hugging Face classifier with the DR loss.
+
+    Each text is paired with a random substitution under `synonyms`: the noise that `smooth` and
+    `certify hf:NAME` apply. z is the input of the classifier's last linear layer.
+    """
+
+    def __init__(
+        self, *args: Any, synonyms: Any = "textattack", loss: DRLoss | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        model = self.model_wrapper.model
+        classes = getattr(getattr(model, "config", None), "num_labels", None)
+        layers = [m for m in model.modules() if isinstance(m, torch.nn.Linear)]
+        if self.task_type != "classification" or not layers or layers[-1].out_features != classes:
+            raise InputError("DRTrainer needs a Hugging Face classifier that ends in a linear layer.")
+        threat = ThreatModel.of(load_table(synonyms))
+        self._noise = Substitution(PerturbationSets.build(threat.table), threat.words, None)
+        self._head, self._dr = layers[-1], loss or DRLoss()
+        self._rng = np.random.default_rng(self.training_args.random_seed)
+
+    def training_step(self, model: Any, tokenizer: Any, batch: Any) -> tuple[Any, Any, Any]:
+        texts, targets, _ = batch
+        noisy = [self._perturbed(text) for text in texts]
+        model = getattr(model, "module", model)  # DataParallel would hide z on other devices.
+        inputs = tokenizer([*texts, *noisy], padding=True, truncation=True, return_tensors="pt")
+        seen: list[torch.Tensor] = []
+        with self._head.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
+            logits = model(**inputs.to(model.device)).logits
+        clean, perturbed = seen[-1].chunk(2)
+        loss = self._dr(clean, perturbed, self._head, targets.to(model.device))
+        return loss, logits[: len(texts)].argmax(-1).cpu(), targets
+
+    def _perturbed(self, text: Any) -> Any:
+        if isinstance(text, str):
+            return self._noise.draw(text, 1, self._rng)[0]
+        return tuple(map(self._perturbed, text))
