@@ -74,6 +74,7 @@ class TextCNNRecipe(Recipe):
     eibc_epochs: Count = 20
     eibc_rate: Positive = 0.03
     eibc_decay: Amount = 0.0
+    eibc_stiffness: Amount = 0.0
 
     @field_validator("p", mode="before")
     @classmethod
@@ -103,13 +104,15 @@ class SubstitutionRecipe(SmoothingRecipe):
 
 class GaussianRecipe(SmoothingRecipe):
     method: Literal["unit-gaussian"]
-    sigma: Positive = 0.3
+    sigma: Positive = 0.15
+    ramp: Share = 0.3
     mu: Amount = 1.0
     gamma: Amount = 1.0
     eibc_steps: Whole = 2000
     eibc_words: Count = 512
     eibc_rate: Positive = 0.01
-    eibc_alpha: Amount = 1.0
+    eibc_alpha: Amount = 1.5
+    eibc_stiffness: Amount = 2.0
 
 
 _BY_METHOD: dict[str, type[Recipe]] = {
@@ -170,7 +173,9 @@ def _explain(error: ValidationError, kind: type[Recipe]) -> str:
     key = str(first["loc"][0])
     if first["type"] == "extra_forbidden":
         return f"there is no key {excerpt(key)}. {nearest(key, kind.model_fields)}"
-    wanted = [e["msg"].removeprefix("Input should be ") for e in error.errors() if e["loc"][0] == key]
+    wanted = [
+        e["msg"].removeprefix("Input should be ") for e in error.errors() if e["loc"][0] == key
+    ]
     return f"'{key}' cannot be {excerpt(first['input'])}. Give {', or '.join(wanted)}."
 
 

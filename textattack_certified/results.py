@@ -70,7 +70,9 @@ def parse_record(line: bytes) -> Record:
     content = json.loads(line)
     own = [content.pop(key) for key in ("index", "text", "label", "prediction")]
     verdict, counterexample = content.pop("verdict", None), content.pop("counterexample", None)
-    return Record(own[0], own[1], own[2], own[3], verdict and Verdict(verdict), counterexample, content)
+    return Record(
+        own[0], own[1], own[2], own[3], verdict and Verdict(verdict), counterexample, content
+    )
 
 
 def read_records(path: Path) -> Iterator[Record]:
@@ -135,7 +137,9 @@ class Tally:
         elif command == "attack":
             figures |= {"attack_accuracy": counts["survived"] / total, "errors": counts["errors"]}
         verdicts = () if command == "predict" else Verdict
-        return figures | {"verdicts": {verdict.value: counts[verdict.value] for verdict in verdicts}}
+        return figures | {
+            "verdicts": {verdict.value: counts[verdict.value] for verdict in verdicts}
+        }
 
 
 def identity(summary: dict[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,9 @@ class ExactSearch(SearchMethod):
             return initial_result
         position = {start: index for index, (start, _) in enumerate(words.spans(text.text))}
         swaps = swaps_between(text.text, self.record.counterexample, words) or []
-        broken = text.replace_words_at_indices([position[s.start] for s in swaps], [s.new for s in swaps])
+        broken = text.replace_words_at_indices(
+            [position[s.start] for s in swaps], [s.new for s in swaps]
+        )
         results, _ = self.get_goal_results([broken])
         return results[0] if results else initial_result
 

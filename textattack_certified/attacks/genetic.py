@@ -66,7 +66,9 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
                 self._remember(self._trials, (text, position), trial)
             if trial.gain is not None:
                 gain = trial.gain
-                return self._modify_population_member(pop_member, gain.attacked_text, gain, position)
+                return self._modify_population_member(
+                    pop_member, gain.attacked_text, gain, position
+                )
             if trial.queries:
                 weights[position] = 0
         return pop_member
@@ -90,7 +92,9 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
         swaps = {i: other[i] for i in taken.nonzero()[0].tolist() if own[i] != other[i]}
         return swaps, {_WEIGHTS: weights}
 
-    def _crossover_operation(self, pop_member1: Any, pop_member2: Any) -> tuple[Any, dict[str, Array]]:
+    def _crossover_operation(
+        self, pop_member1: Any, pop_member2: Any
+    ) -> tuple[Any, dict[str, Array]]:
         swaps, attributes = self._mix(pop_member1, pop_member2)
         text = pop_member1.attacked_text.replace_words_at_indices(list(swaps), list(swaps.values()))
         return text, attributes

@@ -37,7 +37,9 @@ class AttackJob(Job):
         self, model: Classifier, threat: ThreatModel, search: str, seed: int, **options: Any
     ) -> None:
         if search not in _RECIPES:
-            raise InputError(f"--search is one of {', '.join(_RECIPES)}. {nearest(search, _RECIPES)}")
+            raise InputError(
+                f"--search is one of {', '.join(_RECIPES)}. {nearest(search, _RECIPES)}"
+            )
         build: dict[str, Any] = {"synonyms": threat.table, "max_swaps": threat.max_swaps}
         settings: dict[str, Any] = {"search": search, "seed": seed}
         handle, threshold = options.pop("use", None), options.pop("use_threshold", None)

@@ -36,7 +36,9 @@ class _TableAttack(AttackRecipe):
     own table and no cap. `constraints` are further TextAttack constraints.
     """
 
-    def __init__(self, wrapper: Any, threat: ThreatModel, search: Any, constraints: Sequence[Any]) -> None:
+    def __init__(
+        self, wrapper: Any, threat: ThreatModel, search: Any, constraints: Sequence[Any]
+    ) -> None:
         held = [RepeatModification()]
         if threat.max_swaps is not None:
             held.append(MaxNumWordsModified(threat.max_swaps))
@@ -50,7 +52,11 @@ class _TableAttack(AttackRecipe):
         text = example if isinstance(example, AttackedText) else AttackedText(example)
         if self._threat.doubt(text.text) is None:
             text = SpanText.of(text, self._threat.words)
-        label = ground_truth_output.item() if hasattr(ground_truth_output, "item") else ground_truth_output
+        label = (
+            ground_truth_output.item()
+            if hasattr(ground_truth_output, "item")
+            else ground_truth_output
+        )
         return super().attack(text, label)
 
 

@@ -46,7 +46,9 @@ class SpanText(AttackedText):
     def __hash__(self) -> int:
         return hash(self._string)
 
-    def replace_words_at_indices(self, indices: Iterable[int], new_words: Sequence[str]) -> AttackedText:
+    def replace_words_at_indices(
+        self, indices: Iterable[int], new_words: Sequence[str]
+    ) -> AttackedText:
         swaps, words = {}, self._words
         for index, new in zip(indices, new_words, strict=True):
             if new != words[index]:

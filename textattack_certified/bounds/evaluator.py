@@ -106,7 +106,9 @@ class Evaluator:
             sizes = np.abs(lead) + np.abs(others) if boxes else np.abs(lead - others)
             least = np.einsum("bh,ch->bc", centre[texts], lead - others)
             least -= np.einsum("bh,ch->bc", radius[texts], sizes)
-            margins[texts] = (least + self._output_bias[own] - self._output_bias[rivals]).min(axis=1)
+            margins[texts] = (least + self._output_bias[own] - self._output_bias[rivals]).min(
+                axis=1
+            )
         return margins
 
 

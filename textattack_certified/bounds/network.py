@@ -74,11 +74,15 @@ class Network(nn.Module):
         sides = range(0 if clean else 1, 1 if classes is None else 3)
         path = gradients if self.kernels and embedded.device.type == "cpu" else plain
         vectors = relu(self.project(embedded))
-        best = path.pooled(vectors, self.filters["weight"], self.shape, batch, sides, bound, epsilon)
+        best = path.pooled(
+            vectors, self.filters["weight"], self.shape, batch, sides, bound, epsilon
+        )
         features = relu(best + self.filters["bias"])
         if self.training and self.dropout:
             # One mask for all sides keeps the lower bound below the upper.
-            features = features * ((torch.rand_like(features[0]) >= self.dropout) / (1 - self.dropout))
+            features = features * (
+                (torch.rand_like(features[0]) >= self.dropout) / (1 - self.dropout)
+            )
         return Outputs(
             self.output(relu(self.hidden(features[0]))) if clean else None,
             None if classes is None else self._worst(features[-2], features[-1], classes, bound),

@@ -177,7 +177,9 @@ def _pool_share(
             if boxes:
                 times_panel(vectors, zero, slots, panel, terms, k * LANES, stride)
                 times_panel(vectors, slots, 2 * slots, np.abs(panel), terms, k * LANES, stride)
-            times_panel(vectors, 2 * slots if boxes else zero, rows, panel, terms, k * LANES, stride)
+            times_panel(
+                vectors, 2 * slots if boxes else zero, rows, panel, terms, k * LANES, stride
+            )
 
         for s in range(len(best)):
             side, table, base = first_side + s, ranges, zero

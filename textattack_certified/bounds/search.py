@@ -89,7 +89,9 @@ class _Search:
         """Always work on the open node with the lowest bound, whichever rival class it is for."""
         allowance, order, nodes, in_doubt = self._verifier.allowance, count(), 0, False
         rivals = [c for c in range(len(self._verifier.output)) if c != self._class]
-        queue: list[tuple[float, int, int, _Ruled]] = [(-np.inf, next(order), c, None) for c in rivals]
+        queue: list[tuple[float, int, int, _Ruled]] = [
+            (-np.inf, next(order), c, None) for c in rivals
+        ]
         while queue:
             _, _, rival, ruled = heapq.heappop(queue)
             if ruled is not None and nodes >= self._budget:

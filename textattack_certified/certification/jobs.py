@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 def accepted(model: Classifier, options: dict[str, Any], *names: str) -> dict[str, Any]:
     """The options that were given, all of which must be among `names`."""
-    given = {key: value for key, value in options.items() if value is not None and value is not False}
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
     if stray := [key for key in given if key not in names]:
         raise InputError(
             f"--{stray[0].replace('_', '-')} does not apply here, with a {model.kind} model. "

@@ -98,7 +98,11 @@ class Journal:
             whole = last = 0
             ordered = True
             for line, record in zip(file, read_records(main), strict=False):
-                whole, ordered, last = whole + len(line), ordered and record.index >= last, record.index
+                whole, ordered, last = (
+                    whole + len(line),
+                    ordered and record.index >= last,
+                    record.index,
+                )
             file.truncate(whole)
         if parts or not ordered:
             # Only a gap filled after a change in the number of processes breaks the order.

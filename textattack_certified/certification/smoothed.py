@@ -22,7 +22,9 @@ def vote(
 
 
 class _Voter(Job):
-    def __init__(self, model: SmoothedClassifier, threat: ThreatModel, voting: Voting, seed: int) -> None:
+    def __init__(
+        self, model: SmoothedClassifier, threat: ThreatModel, voting: Voting, seed: int
+    ) -> None:
         super().__init__(model, threat, **asdict(voting), seed=seed)
         self._model, self._voting, self._seed = model, voting, seed
 

@@ -50,7 +50,9 @@ class Certifier(Job):
         device: str = "cpu",
     ) -> None:
         if bound not in BOUNDS:
-            raise InputError(f"--bound is one of {', '.join(BOUNDS)}. {nearest(str(bound), BOUNDS)}")
+            raise InputError(
+                f"--bound is one of {', '.join(BOUNDS)}. {nearest(str(bound), BOUNDS)}"
+            )
         if not isinstance(budget, int) or budget < 1:
             raise InputError(f"--budget needs a whole number, 1 or more, and not {budget}.")
         super().__init__(model, threat, bound=bound, budget=budget, float64=float64)
@@ -104,6 +106,8 @@ class Certifier(Job):
         too_loose = {"reason": f"the {self._bound} bound is too loose here; try --bound exact"}
         if not exact and (cap is None or self._bound == "ibp"):
             return Verdict.UNKNOWN, None, too_loose
+        if not np.isfinite(model.weights.allowance):
+            return Verdict.UNKNOWN, None, {"reason": "the model's weights are not finite"}
         reach = {token: self._lexicon.swaps(token) for token in set(tokens)}
         rows = {token: (model.vocabulary[token], *sorted(reach[token])) for token in reach}
         if cap == 0 or not any(reach.values()):  # The model sees no other text, even at a tie.

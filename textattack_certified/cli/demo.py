@@ -9,7 +9,9 @@ from . import options as o
 
 
 def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where to put what it makes.")] = Path("runs/demo"),
+    out: Annotated[Path, Option(metavar="DIR", help="Where to put what it makes.")] = Path(
+        "runs/demo"
+    ),
     as_json: o.Json = False,
 ) -> None:
     """Train and certify a small model on built-in reviews, with no download."""

@@ -109,7 +109,9 @@ def one_text(results: Results, record: Record | None = None) -> None:
 
 def comparison(rows: list[dict[str, Any]], notes: Iterable[str]) -> None:
     for group in tables.by_model(rows):
-        title = _text((group[0]["model"], "bold"), f" on {group[0]['data']}, table {group[0]['table']}")
+        title = _text(
+            (group[0]["model"], "bold"), f" on {group[0]['data']}, table {group[0]['table']}"
+        )
         _print(title)
         header, *body = tables.cells(group, named=False)
         table = Table(box=None, pad_edge=False)

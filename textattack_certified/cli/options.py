@@ -12,10 +12,14 @@ ModelSource = Annotated[
 ]
 Data = Annotated[
     str | None,
-    Option(metavar="SRC", help="A file, a folder, - for standard input, imdb:test or hf:NAME:SPLIT."),
+    Option(
+        metavar="SRC", help="A file, a folder, - for standard input, imdb:test or hf:NAME:SPLIT."
+    ),
 ]
 Text = Annotated[str | None, Option(help="One text, instead of --data.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Write results here; a rerun resumes them.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Write results here; a rerun resumes them.")
+]
 Sample = Annotated[int | None, Option(metavar="N", help="Use a random sample of N rows.")]
 Seed = Annotated[int, Option(metavar="S", help="Seeds the sample, the votes and the attacks.")]
 Shard = Annotated[str | None, Option(metavar="I/N", help="Do only the I-th of N equal parts.")]
@@ -33,9 +37,11 @@ Confidence = Annotated[
     float | None, Option(help="Smoothing: the confidence for each text. [default: 0.999]")
 ]
 Votes = Annotated[
-    int | None, Option(metavar="N", help="Smoothing: a fixed number of votes, not the sequential test.")
+    int | None,
+    Option(metavar="N", help="Smoothing: a fixed number of votes, not the sequential test."),
 ]
 MaxVotes = Annotated[
-    int | None, Option(metavar="N", help="Smoothing: where the sequential test gives up. [default: 9000]")
+    int | None,
+    Option(metavar="N", help="Smoothing: where the sequential test gives up. [default: 9000]"),
 ]
 Json = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")]

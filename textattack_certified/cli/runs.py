@@ -87,7 +87,9 @@ def attack(
     float64: o.Float64 = False,
     use: Annotated[
         str | None,
-        Option(metavar="HANDLE", help="Constrain by this Universal Sentence Encoder (tfhub extra)."),
+        Option(
+            metavar="HANDLE", help="Constrain by this Universal Sentence Encoder (tfhub extra)."
+        ),
     ] = None,
     use_threshold: Annotated[
         float | None, Option(help="The least similarity that --use allows. [default: 0.8]")

@@ -17,7 +17,9 @@ def synonyms(
         str, Argument(metavar="SYN", help=f"{o.TABLES} Or a model's folder, or safer with --data.")
     ],
     word: Annotated[str | None, Option(help="Show this word's synonyms.")] = None,
-    export: Annotated[Path | None, Option(metavar="FILE", help="Write .json, .tsv or .csv.")] = None,
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Write .json, .tsv or .csv.")
+    ] = None,
     mutual_top: Annotated[
         int | None, Option(metavar="K", help="Keep pairs that are among each other's first K.")
     ] = None,
@@ -46,7 +48,9 @@ def synonyms(
 
     words = {word} if word else set()
     if data is not None:
-        words |= spellings(Selection(Dataset(data, text_column, "none"), Labels([]), sample, seed).texts())
+        words |= spellings(
+            Selection(Dataset(data, text_column, "none"), Labels([]), sample, seed).texts()
+        )
     if source == "safer":
         if data is None:
             raise InputError("SAFER's table is made for a corpus. Give its texts with --data.")

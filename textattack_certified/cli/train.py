@@ -10,7 +10,9 @@ from . import options as o
 
 
 def train(
-    recipe: Annotated[str, Argument(help="A TOML file, or a name such as eibc-ibp or unit-gaussian.")],
+    recipe: Annotated[
+        str, Argument(help="A TOML file, or a name such as eibc-ibp or unit-gaussian.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The model's folder; a rerun resumes there.")],
     data: o.Data = None,
     synonyms: o.Synonyms = None,

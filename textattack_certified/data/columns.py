@@ -38,10 +38,14 @@ def plain_name(cell: Any) -> str:
     return " ".join(str("" if cell is None else cell).replace("_", " ").casefold().split())
 
 
-def looks_like_header(cells: Sequence[Any], *given: str | None) -> bool:
+def _known_names(cells: Sequence[Any], *given: str | None) -> int:
+    """A row of data can have the text "review". Beside a number it is no name."""
     known = {*_TEXT_NAMES, *_LABEL_NAMES, *(plain_name(n) for n in given if n and not n.isdigit())}
-    # A row of data can have the text "review". Beside a number it is no header.
-    return any(plain_name(cell) in known for cell in cells) and not any(map(_is_number, cells))
+    return 0 if any(map(_is_number, cells)) else sum(plain_name(cell) in known for cell in cells)
+
+
+def looks_like_header(cells: Sequence[Any], *given: str | None) -> bool:
+    return _known_names(cells, *given) > 0
 
 
 def choose_columns(table: Table, text_column: str | None, label_column: str | None) -> Columns:
@@ -49,7 +53,10 @@ def choose_columns(table: Table, text_column: str | None, label_column: str | No
     filled = (row for row in table.rows() if not all(map(is_blank, row.cells)))
     sample = list(islice(filled, SAMPLE_ROWS))
     header, skip = table.header, 0
-    if header is None and (found := _header_row(table, sample, text_column, label_column)) is not None:
+    if (
+        header is None
+        and (found := _header_row(table, sample, text_column, label_column)) is not None
+    ):
         header, skip = ["" if c is None else str(c) for c in sample[found].cells], found + 1
         if found:
             note(f"{table.where(sample[found].place)} is the header; what is above it is a title.")
@@ -91,32 +98,30 @@ def _values(rows: Sequence[Row], width: int) -> list[list[Any]]:
 
 
 def _header_row(table: Table, sample: list[Row], *given: str | None) -> int | None:
-    """Above a header stand only titles, which fill fewer cells than it does."""
-    counts = [sum(not is_blank(cell) for cell in row.cells) for row in sample]
-    usual = Counter(counts).most_common(1)[0][0] if counts else 0
-    for index, row in enumerate(sample[:_HEADER_WITHIN]):
-        if counts[index] == 1 < usual and max(counts[index:]) > 1 and _is_title(sample, index, given):
-            continue
-        if looks_like_header(row.cells, *given):
+    """The row with the most names that we know, if only titles can stand above it."""
+    top = sample[:_HEADER_WITHIN]
+    filled = [sum(not is_blank(cell) for cell in row.cells) for row in top]
+    known = [
+        _known_names(row.cells, *given) if not _recurs(row, sample[index + 1 :]) else 0
+        for index, row in enumerate(top)
+    ]
+    if any(known):
+        index = known.index(max(known))
+        lone_titles = max(filled[:index], default=0) <= 1 and (filled[index] > 1 or index <= 2)
+        if known[index] > 1 or lone_titles:
             return index
-        if counts[index] > 1 and _stands_out(row, sample[index + 1 :]):
-            note(f"Taking {table.where(row.place)} as the header.")
-            return index
-        if counts[index] > 1 and not any(
-            looks_like_header(later.cells, *given) and count >= counts[index]
-            for later, count in zip(sample[index + 1 : 4], counts[index + 1 :], strict=False)
-        ):
-            return None
-        if usual == 1:
-            return None
+    first = next((index for index, count in enumerate(filled) if count > 1), None)
+    if first is not None and _stands_out(top[first], sample[first + 1 :]):
+        note(f"Taking {table.where(top[first].place)} as the header.")
+        return first
     return None
 
 
-def _is_title(sample: list[Row], index: int, given: Sequence[str | None]) -> bool:
-    """A lone cell is a title, unless it names the text column and no fuller header follows."""
-    return not looks_like_header(sample[index].cells, *given) or any(
-        looks_like_header(row.cells, *given) for row in sample[index + 1 : _HEADER_WITHIN]
-    )
+def _recurs(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a cell beside the known names comes again below, as a label does."""
+    others = [(c, cell) for c, cell in enumerate(row.cells) if not is_blank(cell) and not _known_names([cell])]
+    later = [other.cells for other in body if other.cells != row.cells]
+    return any(cells[c : c + 1] == [cell] for c, cell in others for cells in later)
 
 
 def _stands_out(row: Row, body: Sequence[Row]) -> bool:

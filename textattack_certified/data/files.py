@@ -139,7 +139,9 @@ def _workbook(path: Path, name: str) -> Table:
                 sheets = openpyxl.load_workbook(file, read_only=True).worksheets
                 for sheet in sheets:
                     sheet.reset_dimensions()  # Some programs record too small a size.
-                filled = [s for s in sheets if s.sheet_state == "visible" and any(map(any, s.values))]
+                filled = [
+                    s for s in sheets if s.sheet_state == "visible" and any(map(any, s.values))
+                ]
                 if len(filled) > 1:
                     raise InputError(
                         f"{name} has several sheets ({', '.join(s.title for s in filled)}). "

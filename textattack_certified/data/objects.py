@@ -34,7 +34,9 @@ def object_table(source: Any) -> Table:
     elif isinstance(source, Mapping):
         columns = list(source.values())
         if not all(isinstance(c, list | tuple) and len(c) == len(columns[0]) for c in columns):
-            raise InputError("A dictionary of data needs a list for each column, all of one length.")
+            raise InputError(
+                "A dictionary of data needs a list for each column, all of one length."
+            )
         items = [dict(zip(source, cells, strict=True)) for cells in zip(*columns, strict=True)]
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         items = source.tolist() if hasattr(source, "tolist") else list(source)

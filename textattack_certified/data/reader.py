@@ -99,7 +99,9 @@ class Dataset:
     def _example(self, row: Row, count: int) -> Example:
         columns, cells = self._columns, row.cells
         if len(cells) != columns.width:
-            short = len(cells) <= max(columns.text, columns.label or 0) and self._table.unit == "line"
+            short = (
+                len(cells) <= max(columns.text, columns.label or 0) and self._table.unit == "line"
+            )
             if short or not all(map(is_blank, cells[columns.width :])):
                 raise InputError(
                     f"{self.where(row.place)}: found {len(cells)} fields where there should be "
@@ -119,7 +121,9 @@ class Dataset:
                     "--text-column. (pandas loses texts such as NA without keep_default_na=False.)"
                 )
             cell = str(cell)
-        return checked_text(cell, self.where(row.place)) if len(cell) > MAX_TEXT_CHARACTERS else cell
+        return (
+            checked_text(cell, self.where(row.place)) if len(cell) > MAX_TEXT_CHARACTERS else cell
+        )
 
     def _label(self, cell: Any, row: Row) -> Label | None:
         if getattr(cell, "ndim", None) == 0:  # NumPy's and torch's numbers.

@@ -23,7 +23,9 @@ def parse_shard(shard: str | None) -> tuple[int, int]:
     """`I/N`. Counting from 0 or from 1 both work, because N/N is taken as 0/N."""
     match = re.fullmatch(r"([0-9]+)/([1-9][0-9]*)", "0/1" if shard is None else str(shard))
     if not match or int(match[1]) > int(match[2]):
-        raise InputError(f"--shard needs I/N with I no more than N, such as 0/4, and not '{shard}'.")
+        raise InputError(
+            f"--shard needs I/N with I no more than N, such as 0/4, and not '{shard}'."
+        )
     return int(match[1]) % int(match[2]), int(match[2])
 
 

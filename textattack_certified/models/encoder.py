@@ -68,7 +68,9 @@ class Encoder(nn.Module):
         return cls(rebuilt, tokenizer.backend_tokenizer, embedding, classes, pooling, longest)
 
     def pieces(self, texts: Sequence[str]) -> list[list[int]]:
-        encoded = self.tokenizer.encode_batch([encodable(t) for t in texts], add_special_tokens=False)
+        encoded = self.tokenizer.encode_batch(
+            [encodable(t) for t in texts], add_special_tokens=False
+        )
         return [encoding.ids for encoding in encoded]
 
     def framed(self, rows: Sequence[int]) -> Array:
@@ -122,7 +124,11 @@ def _transformer(config: dict[str, Any]) -> Any:
     if config["model_type"] not in _FAMILIES:
         raise ValueError(f"the encoder's type is {config['model_type']}")
     # Keys such as these can make transformers fetch and run code.
-    safe = {k: v for k, v in config.items() if k[0] != "_" and "implementation" not in k and k != "auto_map"}
+    safe = {
+        k: v
+        for k, v in config.items()
+        if k[0] != "_" and "implementation" not in k and k != "auto_map"
+    }
     return AutoModel.from_config(AutoConfig.for_model(**safe), trust_remote_code=False).float()
 
 

@@ -40,9 +40,13 @@ class HuggingFaceClassifier(External):
         model, self._tokenizer = load_pretrained(name, classifier=True)
         config = model.config
         if config.num_labels < 2:
-            raise InputError(f"'{name}' has one output. Give a classifier with two or more classes.")
+            raise InputError(
+                f"'{name}' has one output. Give a classifier with two or more classes."
+            )
         classes = range(config.num_labels)
-        super().__init__(Labels(classes, [config.id2label[c] for c in classes]), f"hf:{name}", model)
+        super().__init__(
+            Labels(classes, [config.id2label[c] for c in classes]), f"hf:{name}", model
+        )
         self._model = model.to(processes().device)
         self.max_words = min(longest_input(config), self._tokenizer.model_max_length)
 
@@ -56,8 +60,12 @@ class HuggingFaceClassifier(External):
         with full_precision(device):
             for group in groups:
                 rows = {key: [values[i] for i in group] for key, values in encoded.items()}
-                batch = tokenizer.pad(rows, padding=len(group) > 1, return_tensors="pt", verbose=False)
-                scores[group] = self._model(**batch.to(device)).logits.double().softmax(1).cpu().numpy()
+                batch = tokenizer.pad(
+                    rows, padding=len(group) > 1, return_tensors="pt", verbose=False
+                )
+                scores[group] = (
+                    self._model(**batch.to(device)).logits.double().softmax(1).cpu().numpy()
+                )
         return scores
 
 
@@ -91,8 +99,12 @@ class WrappedClassifier(External):
             rows = output.cpu().double() if isinstance(output, torch.Tensor) else output
             found.append(torch.as_tensor(np.asarray(rows, np.float64)).reshape(len(batch), -1))
         scores = torch.cat(found)
-        is_chance = (scores >= 0).all(1, keepdim=True) & ((scores.sum(1, keepdim=True) - 1).abs() < 1e-5)
-        return torch.where(is_chance, scores / scores.sum(1, keepdim=True), scores.softmax(1)).numpy()
+        is_chance = (scores >= 0).all(1, keepdim=True) & (
+            (scores.sum(1, keepdim=True) - 1).abs() < 1e-5
+        )
+        return torch.where(
+            is_chance, scores / scores.sum(1, keepdim=True), scores.softmax(1)
+        ).numpy()
 
 
 def _weights_fingerprint(module: Any) -> str:

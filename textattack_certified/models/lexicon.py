@@ -49,7 +49,11 @@ class Lexicon(dict[str, int]):
 
     def _start_over(self) -> None:
         self.clear()
-        self._own, self._starts, self._others = array("i", [UNKNOWN]), array("i", [0, 0]), array("i")
+        self._own, self._starts, self._others = (
+            array("i", [UNKNOWN]),
+            array("i", [0, 0]),
+            array("i"),
+        )
         self._numbers: dict[tuple[int, ...], int] = {(UNKNOWN,): 0}
 
     def swaps(self, token: str) -> dict[int, str]:

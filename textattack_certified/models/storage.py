@@ -93,7 +93,11 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
         "threat_model": model.threat.describe(),
         "files": {name: sha256(staging / name) for name in (_WEIGHTS, *others)},
     }
-    config = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint(definition), **definition}
+    config = {
+        "format_version": FORMAT_VERSION,
+        "fingerprint": fingerprint(definition),
+        **definition,
+    }
     write_json(staging / CONFIG, config | {"training": training})
     finish_saving(folder)
 
@@ -132,7 +136,11 @@ def read_config(folder: Path) -> dict[str, Any]:
     path = _current(folder, CONFIG)
     if not path.is_file():
         unfinished = (folder / "checkpoint.safetensors").exists()
-        remedy = "Run its train command again to finish it" if unfinished else "Give one that train wrote"
+        remedy = (
+            "Run its train command again to finish it"
+            if unfinished
+            else "Give one that train wrote"
+        )
         raise InputError(f"{folder} is not a finished model: it has no {CONFIG}. {remedy}.")
     if b'"model_type"' in path.read_bytes() and b'"format_version"' not in path.read_bytes():
         raise InputError(f"{folder} holds a Hugging Face classifier. Write hf: before its name.")
@@ -141,7 +149,9 @@ def read_config(folder: Path) -> dict[str, Any]:
     if config.get("fingerprint") != fingerprint({key: config.get(key) for key in keys}):
         raise damaged(path, "it does not match its fingerprint")
     if config["kind"] not in _KINDS:
-        raise InputError(f"{path} is for a kind of model from a later version. Upgrade the package.")
+        raise InputError(
+            f"{path} is for a kind of model from a later version. Upgrade the package."
+        )
     return config
 
 

@@ -55,7 +55,9 @@ class SubstitutionModel(SubstitutionSmoothed):
 
     kind = "unit-substitution"
 
-    def __init__(self, encoder: Encoder, sets: PerturbationSets, labels: Labels, threat: ThreatModel) -> None:
+    def __init__(
+        self, encoder: Encoder, sets: PerturbationSets, labels: Labels, threat: ThreatModel
+    ) -> None:
         super().__init__(Substitution(sets, threat.words, encoder.max_length - 2), labels, threat)
         self.encoder = encoder
 

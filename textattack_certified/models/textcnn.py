@@ -92,13 +92,19 @@ class TextCNN(Classifier):
 
     def parts(self) -> Parts:
         shape = self.weights.shape
-        settings = {"widths": shape.widths, "filters": shape.filters, "punctuation": self.punctuation}
+        settings = {
+            "widths": shape.widths,
+            "filters": shape.filters,
+            "punctuation": self.punctuation,
+        }
         return Parts(settings, self.weights.tensors, {_VOCABULARY_FILE: self.vocabulary.words})
 
     @classmethod
     def assemble(cls, parts: Parts, labels: Labels, threat: ThreatModel) -> "TextCNN":
         settings = parts.settings
-        weights = Weights(Convolutions(tuple(settings["widths"]), settings["filters"]), parts.tensors)
+        weights = Weights(
+            Convolutions(tuple(settings["widths"]), settings["filters"]), parts.tensors
+        )
         vocabulary = Vocabulary(parts.files[_VOCABULARY_FILE])
         model = cls(weights, vocabulary, labels, threat, settings["punctuation"])
         if not np.isfinite(weights.magnitude):

@@ -109,7 +109,9 @@ class Results(Sequence[Record]):
 def all_records(results: Results) -> list[Record]:
     """The records in memory, if they are as many as the summary says."""
     if len(results._records) != len(results):
-        raise damaged(results._folders[0] / RECORDS, "it does not have the summary's number of lines")
+        raise damaged(
+            results._folders[0] / RECORDS, "it does not have the summary's number of lines"
+        )
     return results._records
 
 

@@ -81,10 +81,14 @@ class Substitution:
         kept = spans[: self.max_words]
         end = len(text) if len(kept) == len(spans) else kept[-1][1]
         choices = [self.sets.of(text[start:stop]) for start, stop in kept]
-        gaps = [text[a:b] for a, b in zip([0, *(s[1] for s in kept)], [*(s[0] for s in kept), end], strict=True)]
+        gaps = [
+            text[a:b]
+            for a, b in zip([0, *(s[1] for s in kept)], [*(s[0] for s in kept), end], strict=True)
+        ]
         picks = (rng.random((count, len(kept))) * [len(words) for words in choices]).astype(int)
         return [
-            "".join([gap + words[i] for gap, words, i in zip(gaps, choices, row, strict=False)]) + gaps[-1]
+            "".join([gap + words[i] for gap, words, i in zip(gaps, choices, row, strict=False)])
+            + gaps[-1]
             for row in picks.tolist()
         ]
 
@@ -101,7 +105,9 @@ def shift(overlaps: Sequence[float], max_swaps: int | None) -> float:
     return 0.0 if kept == 1 else min(1.0, 1 - kept + _ROUNDING)
 
 
-def describe_ceiling(noise: Substitution, texts: Iterable[str], threat: ThreatModel, reach: float) -> str:
+def describe_ceiling(
+    noise: Substitution, texts: Iterable[str], threat: ThreatModel, reach: float
+) -> str:
     """How many texts even a model with unanimous votes could certify. It needs no model."""
     caps = [cap for cap in (10, 5, 2, 1) if threat.max_swaps is None or cap < threat.max_swaps]
     possible, total = dict.fromkeys([threat.max_swaps, *caps], 0), 0

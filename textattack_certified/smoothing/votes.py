@@ -110,7 +110,9 @@ class Voting:
 
     def _can_pass(self, hits: int, draws: int, tau: float) -> bool:
         left = self.max_votes - draws
-        return left > 0 and tau < 1 and bool(shows_above(hits + left, draws + left, tau, self.alpha))
+        return (
+            left > 0 and tau < 1 and bool(shows_above(hits + left, draws + left, tau, self.alpha))
+        )
 
 
 def tally(votes: Array, classes: int) -> Array:

@@ -42,7 +42,9 @@ def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, 
             line = reader.line_num + 1
     except csv.Error as error:
         closes_early = "expected after" in str(error) and reader.line_num == line
-        problem = "has text after a closing quote" if closes_early else "opens a quote that never closes"
+        problem = (
+            "has text after a closing quote" if closes_early else "opens a quote that never closes"
+        )
         raise InputError(
             f"{path}: line {line} {problem}. Put quotes around the whole field, and write each "
             'quote inside it twice ("").'

@@ -25,8 +25,15 @@ def textattack_cache() -> Path:
 def _has_stop_words() -> bool:
     """Look where NLTK does, without the seconds that importing it takes."""
     chosen = [folder for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep) if folder]
-    system = [Path(root, middle) for root in (sys.prefix, "/usr", "/usr/local") for middle in ("share", "lib")]
-    folders = [*map(Path, chosen), *(p / "nltk_data" for p in (Path.home(), Path(sys.prefix), *system))]
+    system = [
+        Path(root, middle)
+        for root in (sys.prefix, "/usr", "/usr/local")
+        for middle in ("share", "lib")
+    ]
+    folders = [
+        *map(Path, chosen),
+        *(p / "nltk_data" for p in (Path.home(), Path(sys.prefix), *system)),
+    ]
     names = ("corpora/stopwords/english", "corpora/stopwords.zip")
     return any((folder / name).is_file() for folder in folders for name in names)
 

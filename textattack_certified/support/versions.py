@@ -4,9 +4,10 @@ import sys
 from importlib.metadata import PackageNotFoundError, version
 
 
-
 def versions() -> dict[str, str | None]:
-    found: dict[str, str | None] = {"textattack-certified": sys.modules["textattack_certified"].__version__}
+    found: dict[str, str | None] = {
+        "textattack-certified": sys.modules["textattack_certified"].__version__
+    }
     for name in ("textattack", "torch", "transformers", "numpy", "numba"):
         try:
             found[name] = version(name)

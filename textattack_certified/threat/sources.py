@@ -56,7 +56,9 @@ def _starter() -> SynonymTable:
 
 def _jia() -> SynonymTable:
     name = "synonyms/jia2019.json"
-    return read_table(find_local(name) or download(JIA, name, put_at=name, instead=_OFFLINE), "jia2019")
+    return read_table(
+        find_local(name) or download(JIA, name, put_at=name, instead=_OFFLINE), "jia2019"
+    )
 
 
 def _textattack() -> SynonymTable:
@@ -78,7 +80,9 @@ def counter_fitted_embedding() -> Any:
     folder, name = textattack_cache() / "word_embeddings", "synonyms/paragramcf.zip"
     if not (folder / "paragramcf").exists():
         put_at = f"{name} (the archive at that address)"
-        archive = find_local(name) or download(COUNTER_FITTED, name, put_at=put_at, instead=_OFFLINE)
+        archive = find_local(name) or download(
+            COUNTER_FITTED, name, put_at=put_at, instead=_OFFLINE
+        )
         try:
             with zipfile.ZipFile(archive) as content:
                 content.extractall(folder / "unpacking")

@@ -95,7 +95,9 @@ def _vocabulary(swap: Any) -> Iterable[str] | None:
         return None
     if type(swap.embedding) is textattack.shared.WordEmbedding:
         if swap.embedding.nn_matrix is None:
-            raise InputError("TextAttack's WordEmbedding cannot swap without an nn_matrix. Pass one.")
+            raise InputError(
+                "TextAttack's WordEmbedding cannot swap without an nn_matrix. Pass one."
+            )
         return swap.embedding._word2index
     if type(swap.embedding) is textattack.shared.GensimWordEmbedding:
         return swap.embedding.keyed_vectors.key_to_index

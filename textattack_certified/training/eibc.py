@@ -19,20 +19,36 @@ _STRANGER_POOL = 256
 
 
 class Shrinker:
-    """Steps of EIBC on an embedding. They are cheap, so every process takes the whole of each."""
+    """Steps of EIBC on an embedding. They are cheap, so every process takes the whole of each.
 
-    def __init__(self, embedding: Tensor, loss: EIBCLoss, strangers: int, decay: float = 0.0) -> None:
+    The loss alone closes most boxes and leaves a few wide open. `stiffness` adds that many times
+    each box's squared size, which evens them out.
+    """
+
+    def __init__(
+        self,
+        embedding: Tensor,
+        loss: EIBCLoss,
+        strangers: int,
+        decay: float = 0.0,
+        stiffness: float = 0.0,
+    ) -> None:
+        self._stiffness = stiffness
         self.rows, self._loss, self._strangers = RowAdam(embedding, decay), loss, strangers
 
     def step(self, batch: Batch, rng: np.random.Generator, rate: float) -> float:
         pool = rng.integers(len(self.rows.weight), size=_STRANGER_POOL, dtype=np.int32)
         places = rng.integers(_STRANGER_POOL, size=(batch.slots, self._strangers)) + len(batch.rows)
         rows = np.concatenate([batch.rows, pool])
-        loss, gradient = eibc_gradient(self._loss, self.rows.read(rows), batch, places)
+        loss, gradient = eibc_gradient(
+            self._loss, self.rows.read(rows), batch, places, self._stiffness
+        )
         self.rows.step(rows, gradient, rate)
         return loss
 
-    def over_words(self, texts: list[Array], slots: Slots, steps: int, words: int, rate: float) -> Stage:
+    def over_words(
+        self, texts: list[Array], slots: Slots, steps: int, words: int, rate: float
+    ) -> Stage:
         """A stage that draws words by the square root of their frequency, as its rate falls to 0.
 
         A word with synonyms that the texts lack counts as a quarter of an occurrence.
@@ -43,9 +59,13 @@ class Shrinker:
 
         def step(at: Step) -> float:
             drawn = np.searchsorted(cumulative, at.rng.random(words)).astype(np.int32)
-            return self.step(pack([drawn], slots, len(self.rows.weight)), at.rng, rate * (1 - at.done))
+            return self.step(
+                pack([drawn], slots, len(self.rows.weight)), at.rng, rate * (1 - at.done)
+            )
 
-        return Stage("eibc", 1, steps, step, lambda: box_size(self.rows.weight, texts, slots, self._loss.p))
+        return Stage(
+            "eibc", 1, steps, step, lambda: box_size(self.rows.weight, texts, slots, self._loss.p)
+        )
 
 
 def box_size(embedding: Tensor, texts: list[Array], slots: Slots, p: float) -> dict[str, float]:
@@ -56,7 +76,12 @@ def box_size(embedding: Tensor, texts: list[Array], slots: Slots, p: float) -> d
 
 
 def eibc_gradient(
-    loss: EIBCLoss, vectors: Tensor, batch: Batch, strangers: Array, kernels: bool = True
+    loss: EIBCLoss,
+    vectors: Tensor,
+    batch: Batch,
+    strangers: Array,
+    stiffness: float = 0.0,
+    kernels: bool = True,
 ) -> tuple[float, Tensor]:
     """The mean loss over the batch's tokens, and its gradient by `vectors`."""
     if not len(batch.tokens):
@@ -65,14 +90,15 @@ def eibc_gradient(
     if kernels and vectors.device.type == "cpu":
         gradient = torch.zeros_like(vectors)
         arrays = (vectors.detach().numpy(), batch.starts, batch.others, strangers, shares)
-        return _eibc(*arrays, float(loss.alpha), loss.p, gradient.numpy()), gradient
+        return _eibc(
+            *arrays, float(loss.alpha), loss.p, float(stiffness), gradient.numpy()
+        ), gradient
     vectors = vectors.detach().requires_grad_()
-    value = loss(
-        vectors[: batch.slots],
-        vectors[torch.as_tensor(batch.options())],
-        vectors[torch.as_tensor(strangers)],
-        weights=torch.as_tensor(shares).to(vectors),
-    )
+    words, synonyms = vectors[: batch.slots], vectors[torch.as_tensor(batch.options())]
+    weights = torch.as_tensor(shares).to(vectors)
+    boxes = torch.linalg.vector_norm((synonyms - words[:, None]).abs().max(1)[0], loss.p, dim=1)
+    value = loss(words, synonyms, vectors[torch.as_tensor(strangers)], weights=weights)
+    value = value + stiffness * (weights * boxes.square()).sum()
     return value.item(), torch.autograd.grad(value, vectors)[0]
 
 
@@ -116,12 +142,17 @@ def _eibc(
     shares: Array,
     alpha: float,
     p: float,
+    stiffness: float,
     gradient: Array,
 ) -> float:
     size, total, zero = vectors.shape[1], 0.0, vectors.dtype.type(0)
     gaps, farthest = np.empty(size, vectors.dtype), np.empty(size, np.int32)
     for slot in range(len(starts) - 1):
-        own, to_own, synonyms = vectors[slot], gradient[slot], others[starts[slot] : starts[slot + 1]]
+        own, to_own, synonyms = (
+            vectors[slot],
+            gradient[slot],
+            others[starts[slot] : starts[slot + 1]],
+        )
         gaps[:] = 0
         for word in synonyms:
             other = vectors[word]
@@ -132,8 +163,8 @@ def _eibc(
                 gaps[i] = gap if wider else before
         box = _norm(gaps, p)
         if box > 0:
-            total += shares[slot] * box
-            _to_slopes(gaps, box, p, shares[slot])
+            total += shares[slot] * box * (1 + stiffness * box)
+            _to_slopes(gaps, box, p, shares[slot] * (1 + 2 * stiffness * box))
             for i in range(size):
                 to_own[i] += gaps[i]
             for word in synonyms:

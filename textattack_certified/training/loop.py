@@ -99,7 +99,12 @@ def run(trainer: Trainer, checkpoint: Checkpoint, seed: int) -> list[dict[str, A
 
 
 def _run_stage(
-    stage: Stage, first: int, position: Position, seed: int, trainer: Trainer, checkpoint: Checkpoint
+    stage: Stage,
+    first: int,
+    position: Position,
+    seed: int,
+    trainer: Trainer,
+    checkpoint: Checkpoint,
 ) -> None:
     total, start = stage.epochs * stage.steps_per_epoch, position.steps - first
     warm_at, estimated = None, False
@@ -140,7 +145,9 @@ def _seed_torch(seed: int) -> None:
 def _log_epoch(stage: Stage, epoch: int, position: Position, began: float) -> None:
     figures = {"loss": position.loss / stage.steps_per_epoch} | stage.measure()
     seconds = position.seconds + time.monotonic() - began
-    position.history.append({"stage": stage.name, "epoch": epoch + 1, **figures, "seconds": seconds})
+    position.history.append(
+        {"stage": stage.name, "epoch": epoch + 1, **figures, "seconds": seconds}
+    )
     position.loss = position.seconds = 0.0
     shown = ", ".join(
         f"held-out {name.replace('_', ' ')} {value:.1%}"

@@ -98,7 +98,9 @@ def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite:
     return True
 
 
-def prepare(recipe: Recipe, datasets: Sequence[Dataset], synonyms: Any, sample: int | None) -> Material:
+def prepare(
+    recipe: Recipe, datasets: Sequence[Dataset], synonyms: Any, sample: int | None
+) -> Material:
     examples: list[Example] = []
     sampler = Sampler(sample, recipe.seed)
     for dataset in datasets:
@@ -125,7 +127,9 @@ def prepare(recipe: Recipe, datasets: Sequence[Dataset], synonyms: Any, sample: 
     rows = [Rows([texts[i] for i in np.flatnonzero(m)], classes[m]) for m in (~held, held)]
 
     table = load_table(synonyms, lambda: spellings(texts))
-    sizes = ", ".join(f"{v}: {n:,}" for v, n in zip(labels.values[:10], np.bincount(classes), strict=False))
+    sizes = ", ".join(
+        f"{v}: {n:,}" for v, n in zip(labels.values[:10], np.bincount(classes), strict=False)
+    )
     note(f"{len(texts):,} texts in {len(labels)} classes ({sizes}); {held.sum():,} are held out.")
     return Material(rows[0], rows[1], labels, ThreatModel.of(table, recipe.max_swaps))
 

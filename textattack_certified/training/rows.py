@@ -29,7 +29,12 @@ class RowAdam:
         self._seen = torch.zeros(len(weight), 2, dtype=torch.float64)
 
     def state(self) -> dict[str, Tensor]:
-        return {"mean": self._mean, "square": self._square, "clock": self._clock, "seen": self._seen}
+        return {
+            "mean": self._mean,
+            "square": self._square,
+            "clock": self._clock,
+            "seen": self._seen,
+        }
 
     def read(self, rows: Array) -> Tensor:
         """A copy of these rows, up to date."""
@@ -52,7 +57,9 @@ class RowAdam:
         if self._kernels:
             _adam(*self._arrays(), rows, gradient.contiguous().numpy(), *map(float, scales))
             return
-        at, places = torch.as_tensor(rows, device=gradient.device).long().unique(return_inverse=True)
+        at, places = (
+            torch.as_tensor(rows, device=gradient.device).long().unique(return_inverse=True)
+        )
         total = (self._decay * self.weight[at]).index_add_(0, places, gradient)
         mean = self._mean[at] = self._mean[at].lerp(total, 1 - _BETA1)
         square = self._square[at] = self._square[at].lerp(total * total, 1 - _BETA2)
@@ -82,7 +89,9 @@ class RowAdam:
             _drift(*self._arrays(), rows, factors.astype(np.float32), np.float32(self._decay))
             return
         at = torch.as_tensor(rows, device=self.weight.device).long()
-        coast, early, pull, fade, middle, kept = torch.as_tensor(factors).to(self.weight).T[..., None]
+        coast, early, pull, fade, middle, kept = (
+            torch.as_tensor(factors).to(self.weight).T[..., None]
+        )
         weight, mean, square = self.weight[at], self._mean[at], self._square[at]
         tug = self._decay * weight
         halfway = fade * square + (1 - fade) * tug * tug

@@ -39,7 +39,9 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 def _encoder(recipe: SmoothingRecipe, material: Material) -> Encoder:
     classes = len(material.labels)
-    return Encoder.pretrained(recipe.encoder, classes, recipe.pooling, recipe.max_length, recipe.dropout)
+    return Encoder.pretrained(
+        recipe.encoder, classes, recipe.pooling, recipe.max_length, recipe.dropout
+    )
 
 
 class _SmoothedTrainer(ABC):
@@ -58,8 +60,8 @@ class _SmoothedTrainer(ABC):
         self._mixed = recipe.precision == "auto" and _has_bfloat16(self._device)
 
         size, epochs = recipe.batch_size, recipe.epochs
-        size = size if size != "auto" else 32 if len(texts) < 20_000 else 128
-        auto_epochs = int(np.clip(round(900 * size / len(texts)), 2, 20))
+        size = size if size != "auto" else 32 if len(texts) < 20_000 else 64
+        auto_epochs = int(np.clip(round(1_800 * size / len(texts)), 2, 20))
         self._epochs = auto_epochs if epochs == "auto" else epochs
         self._batches = Batches(len(texts), size, recipe.seed, [len(text) for text in texts])
         # Narrow encoders want higher rates: 5e-5 for BERT base, and 7e-4 at a width of 128.
@@ -69,7 +71,9 @@ class _SmoothedTrainer(ABC):
         note(f"Training {recipe.encoder} on the {self._device.type.upper()} in {precision}.")
 
     def stages(self) -> list[Stage]:
-        return [Stage("classifier", self._epochs, self._batches.per_epoch, self._step, self._measure)]
+        return [
+            Stage("classifier", self._epochs, self._batches.per_epoch, self._step, self._measure)
+        ]
 
     def state(self) -> dict[str, Tensor]:
         model = self._encoder.state_dict()
@@ -83,7 +87,9 @@ class _SmoothedTrainer(ABC):
     def _pack(self, chosen: Array, rng: np.random.Generator) -> Batch: ...
 
     @abstractmethod
-    def _loss(self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float) -> Tensor: ...
+    def _loss(
+        self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float
+    ) -> Tensor: ...
 
     def _step(self, step: Step) -> float:
         recipe, chosen = self._recipe, self._batches[step]
@@ -157,7 +163,9 @@ class SubstitutionTrainer(_SmoothedTrainer):
         texts += clean if self._recipe.loss == "dr" else []
         return pack(self._model.encode(texts), self._slots, len(self._slots.own))
 
-    def _loss(self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float) -> Tensor:
+    def _loss(
+        self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float
+    ) -> Tensor:
         texts, count = _texts_of(batch), share.stop
         ids, mask = padded(texts[:count][share] + texts[count:][share], self._device)
         vectors = torch.nn.functional.embedding(ids, embedded)
@@ -174,7 +182,9 @@ class SubstitutionTrainer(_SmoothedTrainer):
 class GaussianTrainer(_SmoothedTrainer):
     def __init__(self, recipe: GaussianRecipe, material: Material) -> None:
         threat, self._gaussian = material.threat, recipe
-        model = GaussianModel.untrained(_encoder(recipe, material), recipe.sigma, material.labels, threat)
+        model = GaussianModel.untrained(
+            _encoder(recipe, material), recipe.sigma, material.labels, threat
+        )
         self._model = model
         super().__init__(recipe, material, model)
         self._texts = [model.encode(text)[0] for text in material.train.texts]
@@ -183,7 +193,12 @@ class GaussianTrainer(_SmoothedTrainer):
             for word, synonyms in threat.table.synonyms.items()
         }
         self._slots = _row_slots(len(self._encoder.embedding), others)
-        self._shrinker = Shrinker(self._encoder.embedding, EIBCLoss(recipe.eibc_alpha, p=2), 8)
+        self._shrinker = Shrinker(
+            self._encoder.embedding,
+            EIBCLoss(recipe.eibc_alpha, p=2),
+            8,
+            stiffness=recipe.eibc_stiffness,
+        )
 
     def stages(self) -> list[Stage]:
         recipe = self._gaussian
@@ -197,13 +212,17 @@ class GaussianTrainer(_SmoothedTrainer):
     def _pack(self, chosen: Array, rng: np.random.Generator) -> Batch:
         return pack([self._texts[row] for row in chosen], self._slots, len(self._slots.own))
 
-    def _loss(self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float) -> Tensor:
+    def _loss(
+        self, embedded: Tensor, batch: Batch, share: slice, classes: Tensor, done: float
+    ) -> Tensor:
         recipe = self._gaussian
         ids, mask = padded(_texts_of(batch)[share], self._device)
         inner = mask & mask.roll(-1, 1)  # All but the two special tokens.
         inner[:, 0] = inner[:, -1] = False
         clean = torch.nn.functional.embedding(ids, embedded)
-        noisy = clean + recipe.sigma * torch.randn_like(clean) * inner[..., None]
+        # Under the full noise an untrained model sees too little to start learning.
+        strength = min(1.0, 0.3 + 0.7 * done / recipe.ramp) if recipe.ramp else 1.0
+        noisy = clean + strength * recipe.sigma * torch.randn_like(clean) * inner[..., None]
         inputs = [noisy, clean] if recipe.loss == "dr" else [noisy]
         z = self._model.represent(torch.cat(inputs), mask.repeat(len(inputs), 1))
 

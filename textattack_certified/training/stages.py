@@ -83,7 +83,10 @@ class Batches:
                 pool = np.arange(self._rows) // (50 * self._size)
                 order = order[np.lexsort((self._lengths[order], pool))]
             batches = np.split(order, range(self._size, self._rows, self._size))
-            self._epoch, self._order = step.epoch, [batches[i] for i in rng.permutation(len(batches))]
+            self._epoch, self._order = (
+                step.epoch,
+                [batches[i] for i in rng.permutation(len(batches))],
+            )
         return self._order[step.index]
 
 
@@ -132,4 +135,6 @@ class DenseAdam:
 
 
 def prefixed(**groups: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {f"{group}.{name}": t for group, tensors in groups.items() for name, t in tensors.items()}
+    return {
+        f"{group}.{name}": t for group, tensors in groups.items() for name, t in tensors.items()
+    }

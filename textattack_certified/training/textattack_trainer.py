@@ -30,7 +30,9 @@ class DRTrainer(textattack.Trainer):
         classes = getattr(getattr(model, "config", None), "num_labels", None)
         layers = [m for m in model.modules() if isinstance(m, torch.nn.Linear)]
         if self.task_type != "classification" or not layers or layers[-1].out_features != classes:
-            raise InputError("DRTrainer needs a Hugging Face classifier that ends in a linear layer.")
+            raise InputError(
+                "DRTrainer needs a Hugging Face classifier that ends in a linear layer."
+            )
         threat = ThreatModel.of(load_table(synonyms))
         self._noise = Substitution(PerturbationSets.build(threat.table), threat.words, None)
         self._head, self._dr = layers[-1], loss or DRLoss()

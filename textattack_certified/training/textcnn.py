@@ -68,12 +68,17 @@ class TextCNNTrainer:
             dropout=recipe.dropout,
         ).to(self._device)
         self._adam = DenseAdam(
-            self._network.parameters(), recipe.weight_decay, recipe.decay == "decoupled", recipe.clip
+            self._network.parameters(),
+            recipe.weight_decay,
+            recipe.decay == "decoupled",
+            recipe.clip,
         )
         self._uses_bound, self._shrinker = "ibp" in recipe.method, None
         if "eibc" in recipe.method:
             loss = EIBCLoss(recipe.alpha, float(recipe.p))
-            self._shrinker = Shrinker(self._embedding, loss, recipe.strangers, recipe.eibc_decay)
+            self._shrinker = Shrinker(
+                self._embedding, loss, recipe.strangers, recipe.eibc_decay, recipe.eibc_stiffness
+            )
         self._joint = self._shrinker if recipe.eibc_schedule == "joint" else None
         self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
         self._epochs, size = schedule(recipe, len(self._texts))
@@ -86,7 +91,9 @@ class TextCNNTrainer:
         recipe, per_epoch = self._recipe, self._batches.per_epoch
         stages = [Stage("classifier", self._epochs, per_epoch, self._train_step, self._measure)]
         if self._shrinker and recipe.eibc_schedule == "texts":
-            stages.insert(0, Stage("eibc", recipe.eibc_epochs, per_epoch, self._text_step, self._boxes))
+            stages.insert(
+                0, Stage("eibc", recipe.eibc_epochs, per_epoch, self._text_step, self._boxes)
+            )
         elif self._shrinker and not self._joint:
             plan = (recipe.eibc_steps, recipe.eibc_words, recipe.eibc_rate)
             stages.insert(0, self._shrinker.over_words(self._texts, self._slots, *plan))
@@ -131,7 +138,9 @@ class TextCNNTrainer:
         needs_swaps = self._uses_bound or self._joint
         slots = self._slots if needs_swaps else _without_swaps(self._slots)
         whole = self._pack(texts, slots)
-        eibc_loss = self._joint.step(whole, step.rng, recipe.eibc_rate * rate) if self._joint else 0.0
+        eibc_loss = (
+            self._joint.step(whole, step.rng, recipe.eibc_rate * rate) if self._joint else 0.0
+        )
 
         embedded = self._embed(whole.rows).requires_grad_(self._tuned_rows is not None)
         share = own_share(len(texts))
@@ -201,7 +210,10 @@ class TextCNNTrainer:
             correct += int((clean.argmax(1) == classes).sum())
             certified += int((leads(worst, classes) > 0).sum())
         self._network.train()
-        return {"clean_accuracy": correct / count, "certified_accuracy": certified / count} | figures
+        return {
+            "clean_accuracy": correct / count,
+            "certified_accuracy": certified / count,
+        } | figures
 
 
 def _without_swaps(slots: Slots) -> Slots:

@@ -1,0 +1,155 @@
+"""Keeps the tests away from the user's caches and from the network, and builds shared models."""
+
+import atexit
+import os
+import shutil
+import tempfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+_SCRATCH = Path(tempfile.mkdtemp(prefix="tac-tests-"))
+atexit.register(shutil.rmtree, _SCRATCH, ignore_errors=True)
+# With this marker, TextAttack's first import does not try its downloads.
+(_SCRATCH / "post_install_check_3").touch()
+_HF_HOME = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
+os.environ.setdefault("HF_HUB_CACHE", str(_HF_HOME / "hub"))
+os.environ |= {
+    "TA_CACHE_DIR": str(_SCRATCH),
+    "TEXTATTACK_CERTIFIED_CACHE": str(_SCRATCH / "ours"),
+    "HF_DATASETS_OFFLINE": "1",
+    "HF_DATASETS_CACHE": str(_SCRATCH / "datasets"),
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+for _name in ("TEXTATTACK_CERTIFIED_DATA", "TEXTATTACK_CERTIFIED_DEBUG"):
+    os.environ.pop(_name, None)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _stop_words():
+    from textattack_certified.support.interop import ensure_stop_words
+
+    ensure_stop_words(online=False)
+
+
+@pytest.fixture(scope="session")
+def textattack():
+    from textattack_certified.support.interop import import_textattack
+
+    return import_textattack()
+
+
+@pytest.fixture(scope="session")
+def inputs():
+    folder = Path(__file__).parents[2] / "shared" / "inputs"
+    if not folder.is_dir():
+        pytest.skip("needs the sample files in ../shared/inputs")
+    return folder
+
+
+def _trained(factory, recipe, **settings):
+    import textattack_certified as tac
+
+    folder = factory.mktemp("models") / "model"
+    tac.train(recipe, out=folder, **settings)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def robust(tmp_path_factory):
+    """The folder of the demo's model."""
+    return _trained(tmp_path_factory, "demo")
+
+
+@pytest.fixture(scope="session")
+def fragile(tmp_path_factory):
+    """The folder of an ordinary model, with the labels 0 and 1."""
+    from textattack_certified.data.demo import demo_rows
+
+    rows = [(row["text"], int(row["label"] == "positive")) for row in demo_rows("demo:train")]
+    return _trained(tmp_path_factory, "demo", method="normal", epochs=3, data=rows)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from .toys import tiny_encoder
+
+    return tiny_encoder(tmp_path_factory.mktemp("bert"), "bert")
+
+
+@pytest.fixture(scope="session")
+def unit_settings(encoder):
+    from textattack_certified.threat.graph import mutual_top
+    from textattack_certified.threat.sources import load_table
+
+    return {
+        "data": "demo:train",
+        "synonyms": mutual_top(load_table("starter"), 3),
+        "encoder": encoder,
+        "epochs": 3,
+        "learning_rate": 3e-3,
+        "embedding_rate": 1e-2,
+        "max_held_out": 10,
+        "held_out_votes": 50,
+        "precision": "float32",
+    }
+
+
+@pytest.fixture(scope="session")
+def substitution(tmp_path_factory, unit_settings):
+    return _trained(tmp_path_factory, "unit-substitution", **unit_settings)
+
+
+@pytest.fixture(scope="session")
+def gaussian(tmp_path_factory, unit_settings):
+    return _trained(tmp_path_factory, "unit-gaussian", eibc_steps=100, **unit_settings)
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process."""
+    from typer.testing import CliRunner
+
+    from textattack_certified.cli import app
+
+    def run(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin)
+        assert result.exit_code == status, result.output
+        assert "Traceback" not in result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A loopback web server over `server.folder`, and an empty cache to download into."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            web.requests.append(self.path)
+
+    folder = tmp_path / "served"
+    folder.mkdir()
+    monkeypatch.setenv("TEXTATTACK_CERTIFIED_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    web = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder))
+    web.folder, web.url, web.requests = folder, f"http://127.0.0.1:{web.server_port}", []
+    threading.Thread(target=web.serve_forever, args=(0.02,), daemon=True).start()
+    yield web
+    web.shutdown()
+    web.server_close()

@@ -1,0 +1,195 @@
+"""Bounds against enumeration, and kernels against plain torch."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from textattack_certified.bounds import evaluator, pooling, products
+from textattack_certified.bounds.batch import Batch
+from textattack_certified.bounds.network import Network
+from textattack_certified.certification.devices import DeviceBounds
+from textattack_certified.certification.textcnn import Certifier
+from textattack_certified.data.selection import Item
+from textattack_certified.models.lexicon import Lexicon
+from textattack_certified.models.textcnn import TextCNN
+
+from .toys import model_from, random_model, random_text, slow_logits, worst_margin
+
+
+def case(seed):
+    model, rng = random_model(seed, classes=2 + seed % 2), random.Random(seed)
+    texts = ["", "?", *(random_text(rng, 5) for _ in range(5))]
+    return model, texts, [model.tokens(text) for text in texts]
+
+
+def check_against_enumeration(seed):
+    model, texts, tokens = case(seed)
+    classes = np.random.default_rng(seed).integers(len(model.labels), size=len(texts))
+    truth = np.array(
+        [worst_margin(model, model.threat, *pair) for pair in zip(texts, classes, strict=True)]
+    )
+    certifier = Certifier(model, model.threat, float64=True)
+    ibp, window = (certifier.margins(tokens, classes, bound) for bound in ("ibp", "window"))
+    allowance = model.weights.allowance
+    assert allowance < 1e-6
+    assert (window <= truth + allowance).all(), "the bound is unsound"
+    assert (ibp <= window + allowance).all()
+    assert window[:2] == pytest.approx(truth[:2])  # Without a swap, the bound is the margin.
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_bound_exceeds_the_worst_string(seed):
+    check_against_enumeration(seed)
+
+
+def _forget_a_synonym(monkeypatch):
+    real = Lexicon.swaps
+    monkeypatch.setattr(
+        Lexicon, "swaps", lambda self, token: dict(list(real(self, token).items())[1:])
+    )
+
+
+def _forget_recasing(monkeypatch):
+    real = Lexicon.swaps
+    monkeypatch.setattr(
+        Lexicon, "swaps", lambda self, token: real(self, token) if token.islower() else {}
+    )
+
+
+def _shrink_the_ranges(monkeypatch):
+    monkeypatch.setattr(evaluator, "pool", lambda *a, **k: pooling.pool(*a, **k, epsilon=0.9))
+
+
+@pytest.mark.parametrize("sabotage", [_forget_a_synonym, _forget_recasing, _shrink_the_ranges])
+def test_a_broken_bound_is_caught(monkeypatch, sabotage):
+    sabotage(monkeypatch)
+    with pytest.raises(AssertionError, match="unsound"):
+        for seed in range(40):
+            check_against_enumeration(seed)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_path_gives_the_defined_logits(seed, monkeypatch):
+    model, texts, tokens = case(seed)
+    truth = np.array([slow_logits(model, text) for text in texts])
+    assert np.abs(model.logits(tokens, float64=True) - truth).max() < model.weights.allowance
+    fast = model.logits(tokens)
+    assert np.abs(fast - truth).max() < model.weights.float32_tolerance / 20
+    # Alone or together, from kept terms or not: the same bits.
+    assert (np.concatenate([model.logits([one]) for one in tokens]) == fast).all()
+    for kept in (1, 6):
+        monkeypatch.setattr(evaluator, "KEPT_WORDS", kept)
+        fresh = TextCNN.assemble(model.parts(), model.labels, model.threat)
+        assert (np.concatenate([fresh.logits([one]) for one in tokens]) == fast).all()
+
+
+@pytest.mark.parametrize("bound", ["ibp", "window"])
+@pytest.mark.parametrize("seed", range(10))
+def test_kernel_bounds_match_plain_torch(seed, bound):
+    model, _, tokens = case(seed)
+    lexicon, classes = Lexicon(model.vocabulary, model.threat), model.logits(tokens).argmax(1)
+    plain = DeviceBounds(model.weights, lexicon, "cpu").margins(tokens, classes, bound)
+    batch = lexicon.batch(tokens)
+    assert (
+        np.abs(model.float64.margins(batch, classes, bound) - plain).max() < model.weights.allowance
+    )
+    error = np.abs(model.float32.margins(batch, classes, bound) - plain).max()
+    assert error < model.weights.float32_tolerance / 10
+
+
+def outputs_and_gradients(model, batch: Batch, kernels, **options):
+    network = Network.of(model.weights)
+    network.kernels = kernels
+    embedding = torch.tensor(model.weights.embedding).double().requires_grad_()
+    classes = torch.arange(batch.texts) % len(model.labels)
+    found = torch.cat(
+        [o for o in network(embedding[batch.rows], batch, classes, **options) if o is not None]
+    )
+    (found * torch.linspace(-1, 2, found.numel()).view(found.shape)).sum().backward()
+    return [found, embedding.grad, *(parameter.grad for parameter in network.parameters())]
+
+
+@pytest.mark.parametrize("bound", ["ibp", "window"])
+@pytest.mark.parametrize(("epsilon", "clean"), [(1.0, False), (0.4, True)])
+@pytest.mark.parametrize("seed", range(8))
+def test_kernel_gradients_match_plain_torch(seed, epsilon, clean, bound):
+    model, _, tokens = case(seed)
+    # Repeated words tie for a maximum, where either gradient is right. Take each row once.
+    tokens = [list({model.vocabulary[token]: token for token in text}.values()) for text in tokens]
+    batch = Lexicon(model.vocabulary, model.threat).batch(tokens)
+    options = {"bound": bound, "epsilon": epsilon, "clean": clean}
+    fast, plain = (
+        outputs_and_gradients(model, batch, kernels, **options) for kernels in (True, False)
+    )
+    torch.testing.assert_close(fast, plain)
+
+
+def test_threads_change_no_bit(monkeypatch):
+    from textattack_certified.bounds import gradients
+
+    rng = random.Random(0)
+    model = next(
+        m
+        for m in map(random_model, range(50))
+        if m.weights.tensors["filters.weight"].shape > (100, 32)
+    )
+    tokens = [model.tokens(random_text(rng, 20)) for _ in range(300)]
+    batch, found = Lexicon(model.vocabulary, model.threat).batch(tokens), []
+    for count in (1, 2, 3):
+        for module in (pooling, products, gradients):
+            monkeypatch.setattr(module, "workers", lambda _, count=count: count)
+        margins = model.float64.margins(batch, np.zeros(300, int), "window")
+        found.append([torch.tensor(margins), *outputs_and_gradients(model, batch, True)])
+    for other in found[1:]:
+        torch.testing.assert_close(found[0], other, rtol=0, atol=0)
+
+
+def cancelling_model(gap):
+    """Two large activations whose difference, less `gap`, is the margin. Float32 loses it."""
+    from textattack_certified.bounds.shape import Convolutions
+    from textattack_certified.threat.table import SynonymTable
+
+    tensors = {
+        "embedding": [[0, 0], [2**24, 0.75], [2**24, 0.25]],
+        "project.weight": [[1, 1], [1, 0]],
+        "project.bias": [0, 0],
+        "filters.weight": [[1, -1]],
+        "filters.bias": [0],
+        "hidden.weight": [[1]],
+        "hidden.bias": [0],
+        "output.weight": [[0], [1]],
+        "output.bias": [gap, 0],
+    }
+    table = SynonymTable.build("toy", [("small", ["large"])])
+    return model_from(tensors, Convolutions((1,), 1), ["large", "small"], table)
+
+
+@pytest.mark.parametrize(
+    ("bound", "verdict"), [("ibp", "unknown"), ("window", "unknown"), ("exact", "falsified")]
+)
+def test_float32_rounding_cannot_make_a_certificate(bound, verdict):
+    model = cancelling_model(0.5)
+    batch = Lexicon(model.vocabulary, model.threat).batch([["small"]])
+    assert model.float32.margins(batch, np.array([0]), "window") > 0  # The trap.
+    assert model.scores(["small", "large"]).argmax(1).tolist() == [0, 1]
+    assert (
+        next(Certifier(model, model.threat, bound).decide([Item(0, "small", 0)])).verdict == verdict
+    )
+
+
+def test_a_margin_inside_the_allowance_is_unknown():
+    model = cancelling_model(0.75)  # The swap ties, and a tie goes to class 0.
+    record = next(Certifier(model, model.threat).decide([Item(0, "small", 0)]))
+    assert (record.verdict, record.details["reason"]) == ("unknown", "a margin is too near zero")
+
+
+@pytest.mark.parametrize("name", ["embedding", "filters.weight", "hidden.bias"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_weights_that_are_not_finite_certify_nothing(name, value):
+    model = random_model(1)
+    model.weights.tensors[name].flat[-1] = value
+    texts = [word for word, synonyms in model.threat.table.synonyms.items() if synonyms]
+    records = Certifier(model, model.threat).decide([Item(0, text, None) for text in texts])
+    assert {record.verdict for record in records} == {"unknown"}

@@ -1,0 +1,149 @@
+"""The exact search against full enumeration."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import textattack_certified as tac
+from textattack_certified.bounds import search
+from textattack_certified.bounds.shape import Convolutions
+from textattack_certified.certification.textcnn import Certifier
+from textattack_certified.data.selection import Item
+from textattack_certified.threat.model import swaps_between
+from textattack_certified.threat.table import SynonymTable
+
+from .toys import every_string, model_from, random_model, random_text, slow_logits, worst_margin
+
+
+def check_against_enumeration(classes, cap, seeds):
+    seen = Counter()
+    for seed in seeds:
+        model, rng = random_model(seed, classes), random.Random(seed)
+        threat = model.threat.varied(None, cap)
+        items = [Item(row, random_text(rng), None) for row in range(6)]
+        for record in Certifier(model, threat, budget=10**5).decide(items):
+            text, own = record.text, record.prediction
+            robust = worst_margin(model, threat, text, own) > 0
+            assert record.verdict == ("certified" if robust else "falsified")
+            seen[record.verdict, record.details.get("nodes", 0) >= classes] += 1
+            if not robust:
+                broken = record.counterexample
+                assert broken in set(every_string(threat, text))
+                assert slow_logits(model, broken).argmax() != own
+                spans = threat.words.spans(broken)
+                for (a, b), old in zip(spans, threat.words.split(text), strict=True):
+                    undone = broken[:a] + old + broken[b:]
+                    assert undone == broken or slow_logits(model, undone).argmax() == own
+    return seen
+
+
+@pytest.mark.parametrize("cap", [None, 1, 2])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_exact_agrees_with_enumeration(classes, cap):
+    seen = check_against_enumeration(classes, cap, range(40))
+    assert seen["certified", True] >= 5, "too few cases needed branching"
+    assert seen["falsified", True] + seen["falsified", False] >= 20
+
+
+@pytest.mark.parametrize("cap", [None, 2])
+def test_every_nodes_bound_is_below_its_strings(monkeypatch, cap):
+    """Without replays to end it early, a node that wrongly closes would certify a broken text."""
+    monkeypatch.setattr(search._Search, "_counterexample", lambda *_: None)
+    broken = 0
+    for seed in range(40):
+        model, rng = random_model(seed, 2 + seed % 2), random.Random(seed)
+        threat = model.threat.varied(None, cap)
+        items = [Item(row, random_text(rng, 4), None) for row in range(5)]
+        for record in Certifier(model, threat).decide(items):
+            robust = worst_margin(model, threat, record.text, record.prediction) > 0
+            assert (record.verdict == "certified") == robust
+            broken += not robust
+    assert broken > 20
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_relaxation_lies_under_every_choice(seed):
+    model, rng = random_model(seed), np.random.default_rng(seed)
+    words = model.vocabulary.words
+    options = [
+        tuple(rng.choice(len(words), rng.integers(1, 4), replace=False) + 1) for _ in range(5)
+    ]
+    state = search._Search(search.Verifier(model.float64), options, 0, None, 100)
+    alive = rng.random(len(state._rows)) < 0.8
+    alive[state._own] = True
+    relaxed = state._relax(alive, 1)
+    for _ in range(40):
+        picks = [
+            rng.choice(own + np.flatnonzero(alive[own : own + size]))
+            for own, size in zip(state._own, state._sizes, strict=True)
+        ]
+        logits = slow_logits(model, " ".join(words[row - 1] for row in state._rows[picks]))
+        bound = max(relaxed.floor, relaxed.constant + relaxed.costs[picks].sum())
+        assert bound <= logits[0] - logits[1] + model.weights.allowance
+
+
+def test_a_broken_relaxation_is_caught(monkeypatch):
+    real = search.relax
+    monkeypatch.setattr(
+        search, "relax", lambda *a: (r := real(*a))._replace(constant=r.constant + 0.1)
+    )
+    with pytest.raises(AssertionError):
+        check_against_enumeration(2, None, range(40))
+
+
+def planted():
+    """Five particular swaps together flip it. Fewer change nothing, so no search gets a hint."""
+    count, keys = 12, {1: 3, 4: 7, 6: 1, 9: 5, 10: 2}
+    words = [f"w{position}x{option}" for position in range(count) for option in range(9)]
+    embedding = np.zeros((len(words) + 1, 5))
+    for feature, (position, option) in enumerate(keys.items()):
+        embedding[words.index(f"w{position}x{option}") + 1, feature] = 1
+    tensors = {"embedding": embedding, "hidden.weight": np.ones((1, 5)), "hidden.bias": [-4.5]}
+    for layer in ("project", "filters"):
+        tensors |= {f"{layer}.weight": np.eye(5), f"{layer}.bias": np.zeros(5)}
+    tensors |= {"output.weight": [[0], [4]], "output.bias": [1, 0]}
+    table = SynonymTable.build(
+        "toy", [(words[9 * p], words[9 * p + 1 : 9 * p + 9]) for p in range(count)]
+    )
+    needed = {f"w{position}x{option}" for position, option in keys.items()}
+    return (
+        tac.Model(model_from(tensors, Convolutions((1,), 5), words, table)),
+        " ".join(words[::9]),
+        needed,
+    )
+
+
+def test_a_planted_counterexample_that_attacks_miss(textattack):
+    model, text, needed = planted()
+    for name in ("genetic", "greedy"):
+        (record,) = tac.attack(model, [text], search=name)
+        assert record.verdict == "unknown" and "error" not in record.details
+    for record in (model.certify(text), *tac.attack(model, [text], search="exact")):
+        swaps = swaps_between(text, record.counterexample, model._classifier.threat.words)
+        assert {swap.new for swap in swaps} == needed
+
+
+def test_the_cap_is_used():
+    model, text, _ = planted()
+    verdicts = [model.certify(text, max_swaps=cap).verdict for cap in (0, 1, 4, 5)]
+    assert verdicts == ["certified", "certified", "certified", "falsified"]
+    assert model.certify(text, max_swaps=1, bound="window").verdict == "certified"
+    assert model.certify(text, bound="window").verdict == "unknown"
+
+
+def test_a_spent_budget_is_unknown():
+    model, text, _ = planted()
+    assert model.certify(text, max_swaps=4).details["nodes"] > 1
+    record = model.certify(text, max_swaps=4, budget=1)
+    assert record.verdict == "unknown" and "budget" in record.details["reason"]
+
+
+def test_another_table_with_new_words(robust):
+    model = tac.load(robust)
+    assert model.certify("the film is good").verdict == "certified"
+    record = model.certify("the film is good", synonyms={"good": ["zork", "awful"], "zork": ["a"]})
+    assert record.verdict == "falsified"
+    record = model.certify("the film is Zork", synonyms={"zork": ["great", "awful"]})
+    assert record.counterexample in ("the film is Great", "the film is Awful")

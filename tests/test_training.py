@@ -1,0 +1,164 @@
+"""Losses, optimisers, recipes and the four methods."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import textattack_certified as tac
+from textattack_certified.bounds.batch import Batch
+from textattack_certified.config import load_recipe, shipped_recipes
+from textattack_certified.training.eibc import eibc_gradient
+from textattack_certified.training.rows import RowAdam
+from textattack_certified.training.stages import flat_then_cosine
+
+TINY = {
+    "data": "demo:train",
+    "synonyms": "starter",
+    "vectors": "random",
+    "filters": 32,
+    "projection": 32,
+    "hidden": 32,
+}
+
+
+@pytest.mark.parametrize(("p", "box", "near"), [(1, 7, 2), (2, 5, math.sqrt(2)), (math.inf, 4, 1)])
+def test_eibc_loss_by_hand(p, box, near):
+    synonyms = torch.tensor([[[3.0, 1], [-1, -4], [50, 50]]])
+    strangers = torch.tensor([[[1.0, 1], [20, 0]]])
+    mask = torch.tensor([[True, True, False]])
+    loss = tac.EIBCLoss(alpha=10, p=p)(torch.zeros(1, 2), synonyms, strangers, mask)
+    assert loss.item() == pytest.approx(box - (near + 10) / 2 + 10)
+
+
+@pytest.mark.parametrize("stiffness", [0, 0.5])
+@pytest.mark.parametrize("p", [1, 2, math.inf])
+def test_eibc_kernel_matches_the_module(p, stiffness):
+    rng = np.random.default_rng(0)
+    vectors = torch.tensor(rng.normal(size=(12, 7)))
+    starts, others = np.array([0, 2, 2, 5, 6], np.int32), np.array([4, 1, 5, 6, 0, 4], np.int32)
+    batch = Batch(np.arange(8), starts, others, np.array([0, 1, 2, 2, 3, 0, 0]), np.array([0, 7]))
+    loss, strangers = tac.EIBCLoss({1: 8, 2: 3.5, math.inf: 2.5}[p], p), rng.integers(8, 12, (4, 3))
+    fast, plain = (
+        eibc_gradient(loss, vectors, batch, strangers, stiffness, k) for k in (True, False)
+    )
+    assert fast[0] == pytest.approx(plain[0]) and plain[1][8:].any()
+    torch.testing.assert_close(fast[1], plain[1])
+
+
+def test_dr_loss_by_hand():
+    clean, perturbed = torch.tensor([[2.0, 0], [0, 1]]), torch.tensor([[2.0, 4], [0, 1.5]])
+    labels, head = torch.tensor([0, 0]), torch.nn.Identity()
+    entropy = torch.nn.functional.cross_entropy(perturbed, labels)
+    loss = tac.DRLoss(nu=0, alpha=0.7, beta=2, xi=0.6)(clean, perturbed, head, labels)
+    assert loss.item() == pytest.approx(entropy.item() + 2 * (4 - 0.7 * 2 - 0.6 + 0) / 2)
+    torch.manual_seed(0)
+    assert tac.DRLoss(nu=0.5, alpha=0.7, beta=2, xi=0.6)(clean, perturbed, head, labels) != loss
+
+
+def adam_runs(decay, chance, steps):
+    """The same gradients through the kernel, the plain path and torch's dense Adam."""
+    rng = np.random.default_rng(0)
+    start = torch.tensor(rng.normal(0, 0.4, size=(40, 8)), dtype=torch.float32)
+    dense = start.clone()
+    adam = torch.optim.Adam([dense], 1e-3, weight_decay=decay)
+    sparse = [RowAdam(start.clone(), decay, kernels) for kernels in (True, False)]
+    for _ in range(steps):
+        rows = np.flatnonzero(rng.random(40) < chance).astype(np.int32)
+        rows = np.concatenate([rows, rows[:2]])
+        gradient = torch.tensor(rng.normal(0, 0.01, size=(len(rows), 8)), dtype=torch.float32)
+        dense.grad = torch.zeros_like(dense).index_add_(0, torch.tensor(rows), gradient)
+        adam.step()
+        for optimiser in sparse:
+            optimiser.read(rows)
+            optimiser.step(rows, gradient.clone(), 1e-3)
+    for optimiser in sparse:
+        optimiser.settle()
+    torch.testing.assert_close(sparse[0].weight, sparse[1].weight, atol=1e-5, rtol=1e-4)
+    return start, sparse[0].weight, dense
+
+
+@pytest.mark.parametrize("decay", [0, 1e-4])
+def test_row_adam_is_adam_when_every_row_is_touched(decay):
+    _, sparse, dense = adam_runs(decay, 1.1, 30)
+    torch.testing.assert_close(sparse, dense)
+
+
+def test_row_adam_catches_up_on_missed_steps():
+    start, sparse, dense = adam_runs(1e-4, np.geomspace(1e-4, 0.5, 40), 600)
+    assert dense[0].abs().mean() < start[0].abs().mean() / 2  # Dense Adam pulls rare rows to zero.
+    assert (sparse - dense).norm() < 0.3 * (start - dense).norm()
+
+
+def test_the_rate_is_flat_and_then_a_cosine():
+    assert [flat_then_cosine(done, 0.5) for done in (0, 0.5, 0.75, 1)] == pytest.approx(
+        [1, 1, 0.5, 0]
+    )
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_shipped_recipes_are_valid(name):
+    recipe = load_recipe(name)
+    if not recipe.method.startswith("unit"):
+        assert recipe.bound == ("ibp" if name.startswith("paper/") else "window")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epoch": 3}, "nearest valid name is 'epochs'"),
+        ({"dropout": 1.5}, "'dropout' cannot be '1.5'.*less than 1"),
+        ({"p": 3}, "1, 2 or 'inf'"),
+        ({"epochs": 0}, "greater than or equal to 1"),
+        ({"method": "eibc_ibp"}, "nearest valid name is 'eibc-ibp'"),
+    ],
+)
+def test_bad_recipes_are_refused(settings, message):
+    with pytest.raises(tac.InputError, match=message):
+        load_recipe("eibc-ibp", settings)
+
+
+def test_a_recipe_file_extends_a_shipped_one(tmp_path):
+    (tmp_path / "own.toml").write_text('extends = "paper/ibp"\np = inf\n')
+    recipe = load_recipe(tmp_path / "own.toml")
+    assert (recipe.p, recipe.epochs, recipe.hidden) == ("inf", 60, 600)
+
+
+def test_each_defence_beats_normal_training(tmp_path):
+    found = {}
+    for name in ("normal", "ibp", "eibc-normal", "eibc-ibp"):
+        model = tac.train(name, out=tmp_path / name, epochs=6, eibc_steps=150, **TINY)
+        found[name] = tac.certify(model, "demo:test").certified_accuracy
+        assert {"loss", "clean_accuracy", "certified_accuracy"} <= model.history[-1].keys()
+    assert found["eibc-ibp"] > 0.85
+    assert min(found["ibp"], found["eibc-normal"]) > found["normal"] + 0.1
+
+
+@pytest.mark.parametrize("name", ["paper/eibc-ibp", "paper/eibc-normal", "paper/ibp"])
+def test_the_papers_recipes_train(tmp_path, name):
+    model = tac.train(name, out=tmp_path, epochs=3, eibc_epochs=2, **TINY)
+    boxes = [epoch["box_size"] for epoch in model.history]
+    assert boxes[-1] == boxes[0] if name == "paper/ibp" else boxes[-1] < boxes[0]
+    assert max(epoch.get("clean_accuracy", 0) for epoch in model.history) > 0.6
+
+
+def test_gamma_hides_synonyms_from_training_but_not_from_the_certificate(tmp_path, robust):
+    model = tac.train("demo", out=tmp_path, gamma=0.01, averaging=0.2)
+    partial, whole = (tac.certify(m, "demo:test", bound="window") for m in (model, robust))
+    assert partial.summary["threat_model"] == whole.summary["threat_model"]
+    assert partial.certified_accuracy < whole.certified_accuracy
+
+
+def test_three_classes_in_another_script(tmp_path):
+    words = {"хорошо": "अच्छा", "плохо": "बुरा", "так себе": "ठीक"}
+    rows = [(f"यह {word} है {n}", label) for label, word in words.items() for n in range(40)]
+    model = tac.train("demo", out=tmp_path, data=rows, synonyms={"अच्छा": ["बढ़िया"]}, epochs=30)
+    assert sorted(model.labels) == sorted(words)
+    assert model.certify("यह अच्छा है", "хорошо").verdict == "certified"
+    assert model.certify("यह अच्छा है", synonyms={"अच्छा": ["बुरा"]}).counterexample == "यह बुरा है"
+
+
+def test_the_default_vectors_come_from_the_hub(tmp_path):
+    model = tac.train("eibc-ibp", out=tmp_path, data="demo:train", synonyms="starter", epochs=3)
+    assert tac.certify(model, "demo:test").certified_accuracy > 0.8

@@ -1,0 +1,207 @@
+"""Smoothed transformers, from training to verdicts."""
+
+import numpy as np
+import pytest
+import torch
+
+import textattack_certified as tac
+from textattack_certified.data.demo import demo_rows
+from textattack_certified.labels import Labels
+from textattack_certified.models.encoder import Encoder
+from textattack_certified.models.gaussian import GaussianModel
+from textattack_certified.models.storage import load_model
+from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threat.table import SynonymTable
+
+from .toys import every_string, tiny_encoder
+
+KINDS = ["substitution", "gaussian"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_certificates_carry_their_evidence(request, kind):
+    model = tac.load(request.getfixturevalue(kind))
+    results = tac.certify(model, "demo:test", sample=30, confidence=0.99)
+    assert results.certified_accuracy > 0.6
+    for record in results:
+        found = record.details
+        assert record.verdict != "certified" or found["p_lower"] >= found["threshold"] >= 0.5
+        assert found["votes"] <= found["draws"]
+    alone = tac.certify(model, [(r.text, r.label) for r in reversed(results)], confidence=0.99)
+    assert [r.details for r in reversed(alone)] == [r.details for r in results]
+    predicted = tac.predict(model, "demo:test", sample=30, confidence=0.99)
+    assert [r.prediction for r in predicted] == [r.prediction for r in results]
+
+    fixed = model.certify("the film is good", votes=200, max_swaps=1)
+    assert fixed.details["draws"] == 200 and fixed.verdict == "certified"
+    assert model.certify("the film is good", "negative", votes=200).verdict == "misclassified"
+    assert model.certify("the film is good", votes=3).verdict == "abstained"
+    assert model.certify("the film is good", synonyms={"good": ["zork"]}).verdict == "unknown"
+    assert model.certify("a good \ud83d film " * 200).prediction is not None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_wrappers_vote_is_repeatable(request, textattack, kind):
+    wrapper = tac.load(request.getfixturevalue(kind)).wrapper()
+    scores = wrapper(["a good film", "a dull plot", "a good film"])
+    assert (scores[0] == scores[2]).all() and (scores[1] == wrapper(["a dull plot"])[0]).all()
+    assert torch.allclose(scores.sum(1), torch.ones(3).double())
+
+
+@pytest.mark.parametrize("cap", [None, 1, 2])
+@pytest.mark.parametrize("length", [40, 9])
+def test_needed_radius_is_the_farthest_string(encoder, cap, length):
+    entries = {"good": ["fine", "superlative"], "zyxt": ["good", "qq", "straße"], "film": ["x"]}
+    threat = ThreatModel.of(SynonymTable.build("toy", entries.items()), cap)
+    model = GaussianModel.untrained(
+        Encoder.pretrained(encoder, 2, "mean", length, 0), 0.5, Labels([0, 1]), threat
+    )
+    assert len(model.encoder.pieces(["superlative"])[0]) > 1
+    text = "Good, ZYXT jkj good film zyxt!"
+
+    def vectors(string):
+        return model.encoder.embedding[model.encode(string)[0]].double()
+
+    # The subtraction fails if any swap changes the number of tokens.
+    farthest = max(
+        (vectors(string) - vectors(text)).norm().item() for string in every_string(threat, text)
+    )
+    needed = model.requirement(text, threat).details["needed_radius"]
+    assert farthest <= needed <= farthest * (1 + 1e-6)
+    assert (len(vectors(text)) == length) == (length == 9)
+
+
+def test_certifying_adds_noise_of_the_stated_size(gaussian, monkeypatch):
+    model, seen = load_model(gaussian), []
+    real = model.represent
+    monkeypatch.setattr(model, "represent", lambda vectors: seen.append(vectors) or real(vectors))
+    model.votes("the film is good", 0, "certify")(400)
+    noise = (torch.cat(seen) - model.encoder.embedding[model.encode("the film is good")[0]])[
+        :, 1:-1
+    ]
+    assert noise.std(0).mean().item() == pytest.approx(model.sigma, rel=0.02)
+    assert noise.mean().abs() < 0.02 * model.sigma
+
+
+def test_gaussian_training_sees_the_noise(unit_settings, tmp_path, monkeypatch):
+    seen, real = [], GaussianModel.represent
+    monkeypatch.setattr(
+        GaussianModel,
+        "represent",
+        lambda self, v, m: seen.append((v.detach(), m)) or real(self, v, m),
+    )
+    settings = unit_settings | {"epochs": 1, "held_out": 0, "sigma": 0.25, "eibc_steps": 0}
+    tac.train("unit-gaussian", out=tmp_path, sample=128, **settings)
+    (noisy, clean), mask = seen[-1][0].chunk(2), seen[-1][1].chunk(2)[0]
+    noise = (noisy - clean)[mask]
+    assert (noise.abs().sum(1) == 0).sum() == 2 * len(mask)  # The special tokens alone.
+    assert noise[noise != 0].std().item() == pytest.approx(0.25, rel=0.05)
+
+
+@pytest.mark.parametrize("loss", ["dr", "cross-entropy"])
+def test_substitution_training_sees_the_noise(unit_settings, tmp_path, monkeypatch, capsys, loss):
+    seen, real = set(), Encoder.pieces
+    monkeypatch.setattr(
+        Encoder, "pieces", lambda self, texts: seen.update(texts) or real(self, texts)
+    )
+    rows = [("Good", 1), ("Bad", 0)] * 30
+    settings = unit_settings | {"data": rows, "epochs": 1, "held_out": 0, "loss": loss}
+    tac.train("unit-substitution", out=tmp_path, **settings)
+    assert {"fine", "nice", "lousy"} <= seen and ("Good" in seen) == (loss == "dr")
+    log = capsys.readouterr().err
+    assert log.index("can certify at most 100.0%") < log.index("epoch 1/1")
+
+
+@pytest.mark.parametrize("family", ["distilbert", "roberta"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_other_encoders_and_three_classes(unit_settings, tmp_path, monkeypatch, family, kind):
+    monkeypatch.setattr("textattack_certified.training.smoothed._has_bfloat16", lambda _: True)
+    rows = [("a good film", "up"), ("a bad film", "down"), ("the plot", "flat")] * 10
+    settings = unit_settings | {"data": rows, "epochs": 25, "pooling": "first", "precision": "auto"}
+    settings |= {
+        "encoder": tiny_encoder(tmp_path / family, family),
+        "held_out": 0,
+        "learning_rate": 1e-2,
+    }
+    extra = {"eibc_steps": 50, "sigma": 0.05} if kind == "gaussian" else {}
+    model = tac.train(f"unit-{kind}", out=tmp_path / "model", **settings, **extra)
+    assert model.history[-1]["loss"] < model.history[1]["loss"]
+    assert model.certify("a good film " * 40).details["threshold"] >= 0.5 and len(model.labels) == 3
+
+
+class Keywords:
+    """A cased black box: it says 1 for the lower-case words in `liked`."""
+
+    model = None
+
+    def __init__(self, liked):
+        self.liked, self.asked = liked, 0
+
+    def __call__(self, texts):
+        self.asked += len(texts)
+        return np.array(
+            [[0.0, 3.0] if set(text.split()) & self.liked else [3.0, 0.0] for text in texts]
+        )
+
+
+def test_any_wrapper_can_be_smoothed():
+    table = {"good": ["fine", "nice", "meh"]}
+    box = Keywords({"good", "fine", "nice"})
+    model = tac.smooth(box, synonyms=table, labels=["no", "yes"])
+    for text in ("Good film", "MEH film"):
+        record = model.certify(text, votes=2000)
+        assert (record.prediction, record.verdict) == ("yes", "certified")
+        assert record.details["votes"] == pytest.approx(1500, abs=80)
+    assert box.asked < 30  # Repeated draws are evaluated once.
+    tied = tac.smooth(Keywords({"good", "fine"}), synonyms=table).certify("good film")
+    assert (tied.verdict, tied.prediction) == ("abstained", None)
+
+
+def test_a_black_box_just_below_the_threshold_is_rarely_certified():
+    """Against the wider table q is 1/4, and the vote is exactly at the threshold of 3/4."""
+    from textattack_certified.smoothing.substitution import PerturbationSets
+
+    model = tac.smooth(Keywords({"a", "b", "c"}), synonyms={"a": ["b"]})
+    arrays = (np.array([0, 1, 0, 0, 1]), np.array([0, 4, 8]), np.array([0, 1, 2, 3, 0, 1, 3, 4]))
+    model._classifier.noise.sets = PerturbationSets(list("abcde"), *arrays)
+    texts = [(f"a {number}", 1) for number in range(300)]
+    for voting in ({"votes": 150}, {"max_votes": 150}):
+        results = tac.certify(model, texts, confidence=0.9, **voting)
+        assert results[0].details["threshold"] == pytest.approx(0.75)
+        assert results.certified_accuracy <= 0.1 < results.clean_accuracy
+
+
+def test_a_success_on_noise_is_not_a_counterexample(textattack):
+    """The vote is 60% right on every string, so the wrapper's small vote often errs."""
+    words = [f"w{number}" for number in range(20)]
+    model = tac.smooth(Keywords(set(words[:12])), synonyms={word: words for word in words})
+    results = tac.attack(
+        model, [(f"{word} film", 1) for word in words], search="greedy", confidence=0.99
+    )
+    assert results.summary["verdicts"]["falsified"] == 0
+    assert sum("not confirmed" in record.details.get("reason", "") for record in results) > 5
+
+
+def test_the_textattack_trainer_uses_the_dr_loss(textattack, tmp_path):
+    from textattack_certified.support.huggingface import load_pretrained
+
+    model, tokenizer = load_pretrained(
+        tiny_encoder(tmp_path / "hf", "bert", classes=2), classifier=True
+    )
+    rows = [(row["text"], int(row["label"] == "positive")) for row in demo_rows("demo:train")[:64]]
+    data, calls, loss = textattack.datasets.Dataset(rows), [], tac.DRLoss()
+    loss.register_forward_hook(
+        lambda _, given, value: calls.append((given[0] - given[1]).norm().item())
+    )
+    before = model.classifier.weight.clone()
+    arguments = textattack.TrainingArgs(
+        num_epochs=1,
+        per_device_train_batch_size=16,
+        num_warmup_steps=0,
+        output_dir=str(tmp_path / "out"),
+    )
+    wrapper = textattack.models.wrappers.HuggingFaceModelWrapper(model, tokenizer)
+    tac.DRTrainer(
+        wrapper, "classification", None, data, data, arguments, synonyms="starter", loss=loss
+    ).train()
+    assert len(calls) == 4 and min(calls) > 0 and not torch.equal(before, model.classifier.weight)
