@@ -96,11 +96,13 @@ def unit_settings(encoder):
     from textattack_certified.threat.graph import mutual_top
     from textattack_certified.threat.sources import load_table
 
+    from .toys import PLAIN_REVIEWS
+
     return {
-        "data": "demo:train",
+        "data": PLAIN_REVIEWS[100:],
         "synonyms": mutual_top(load_table("starter"), 3),
         "encoder": encoder,
-        "epochs": 3,
+        "epochs": 4,
         "learning_rate": 3e-3,
         "embedding_rate": 1e-2,
         "max_held_out": 10,
@@ -116,7 +118,9 @@ def substitution(tmp_path_factory, unit_settings):
 
 @pytest.fixture(scope="session")
 def gaussian(tmp_path_factory, unit_settings):
-    return _trained(tmp_path_factory, "unit-gaussian", eibc_steps=100, **unit_settings)
+    return _trained(
+        tmp_path_factory, "unit-gaussian", eibc_steps=100, sigma=0.1, gamma=0.2, **unit_settings
+    )
 
 
 @pytest.fixture

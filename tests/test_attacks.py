@@ -146,7 +146,9 @@ def test_a_hugging_face_classifier(tmp_path, cli, encoder):
     )
 
 
-DATASET = "import textattack\ndataset = textattack.datasets.Dataset(%r, label_names=['negative', 'positive'])"
+DATASET = """import textattack
+dataset = textattack.datasets.Dataset(%r, label_names=["negative", "positive"])
+"""
 
 
 def stock(tmp_path, folder, command, *options, rows=4):

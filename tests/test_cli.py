@@ -83,7 +83,9 @@ def test_bad_input_gets_one_message(cli, robust, tmp_path, arguments, message):
     (tmp_path / "one.csv").write_text("text,label\na b,positive\nc d,positive\n")
     paths = {"model": robust, "one": tmp_path / "one.csv", "out": tmp_path / "out"}
     result = cli(*(word.format(**paths) for word in arguments.split()), status=2)
-    assert message in result.stderr.splitlines()[-1] and result.stderr.count("Error") == 1
+    assert (
+        message in result.stderr.splitlines()[-1] and ("\n" + result.stderr).count("\nError") == 1
+    )
     assert not result.stdout
 
 

@@ -11,6 +11,8 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.reporting.tables import interval
 
+from .toys import PLAIN_REVIEWS
+
 HOSTILE = (
     "=1+1 <img src=x onerror=alert(1)></script> [bold red]x[/oops] \x1b[2J \\input{a} $b_c$ | *d*"
 )
@@ -103,7 +105,7 @@ def test_logged_wins_over_a_smoothed_model_are_confirmed(substitution, tmp_path)
 
 @pytest.mark.parametrize(("broken", "loud"), [(1, False), (12, True)])
 def test_smoothing_may_be_wrong_at_its_own_rate(substitution, textattack, tmp_path, broken, loud):
-    rows = [(f"the film is good{'.' * number}", "positive") for number in range(1, 21)]
+    rows = [(f"the film is good{' ' * number}", "positive") for number in range(1, 21)]
     results = tac.certify(substitution, rows, confidence=0.95)
     tac.attack(substitution, rows, search="greedy", confidence=0.95, out=tmp_path)
     records = list(tac.Results(tmp_path))
@@ -174,7 +176,7 @@ def test_the_page_in_a_browser(robust, gaussian, hostile, tmp_path):
     if not chromium and not os.environ.get("CI"):
         pytest.skip("needs chromium on the PATH")
     runs = [tac.certify(robust, "demo:test", max_swaps=cap) for cap in (None, 0, 1)]
-    smoothed = tac.certify(gaussian, "demo:test", sample=10, votes=50)
+    smoothed = tac.certify(gaussian, PLAIN_REVIEWS, sample=10, votes=50)
     tac.Report(*runs, smoothed, hostile / "results").save(tmp_path / "r.html")
     problems, requests = [], []
     with sync_playwright() as driver:

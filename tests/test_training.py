@@ -137,10 +137,11 @@ def test_each_defence_beats_normal_training(tmp_path):
 
 @pytest.mark.parametrize("name", ["paper/eibc-ibp", "paper/eibc-normal", "paper/ibp"])
 def test_the_papers_recipes_train(tmp_path, name):
-    model = tac.train(name, out=tmp_path, epochs=3, eibc_epochs=2, **TINY)
+    rows = [("a good film", 1), ("a bad film", 0), ("great plot", 1), ("awful plot", 0)] * 200
+    model = tac.train(name, out=tmp_path, epochs=6, eibc_epochs=2, **TINY | {"data": rows})
     boxes = [epoch["box_size"] for epoch in model.history]
     assert boxes[-1] == boxes[0] if name == "paper/ibp" else boxes[-1] < boxes[0]
-    assert max(epoch.get("clean_accuracy", 0) for epoch in model.history) > 0.6
+    assert max(epoch.get("clean_accuracy", 0) for epoch in model.history) > 0.9
 
 
 def test_gamma_hides_synonyms_from_training_but_not_from_the_certificate(tmp_path, robust):

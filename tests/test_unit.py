@@ -13,7 +13,7 @@ from textattack_certified.models.storage import load_model
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 
-from .toys import every_string, tiny_encoder
+from .toys import PLAIN_REVIEWS, every_string, tiny_encoder
 
 KINDS = ["substitution", "gaussian"]
 
@@ -21,7 +21,7 @@ KINDS = ["substitution", "gaussian"]
 @pytest.mark.parametrize("kind", KINDS)
 def test_certificates_carry_their_evidence(request, kind):
     model = tac.load(request.getfixturevalue(kind))
-    results = tac.certify(model, "demo:test", sample=30, confidence=0.99)
+    results = tac.certify(model, PLAIN_REVIEWS[:100], sample=30, confidence=0.99)
     assert results.certified_accuracy > 0.6
     for record in results:
         found = record.details
@@ -29,7 +29,7 @@ def test_certificates_carry_their_evidence(request, kind):
         assert found["votes"] <= found["draws"]
     alone = tac.certify(model, [(r.text, r.label) for r in reversed(results)], confidence=0.99)
     assert [r.details for r in reversed(alone)] == [r.details for r in results]
-    predicted = tac.predict(model, "demo:test", sample=30, confidence=0.99)
+    predicted = tac.predict(model, PLAIN_REVIEWS[:100], sample=30, confidence=0.99)
     assert [r.prediction for r in predicted] == [r.prediction for r in results]
 
     fixed = model.certify("the film is good", votes=200, max_swaps=1)
@@ -123,7 +123,7 @@ def test_other_encoders_and_three_classes(unit_settings, tmp_path, monkeypatch, 
         "held_out": 0,
         "learning_rate": 1e-2,
     }
-    extra = {"eibc_steps": 50, "sigma": 0.05} if kind == "gaussian" else {}
+    extra = {"eibc_steps": 50, "sigma": 0.05, "gamma": 0} if kind == "gaussian" else {}
     model = tac.train(f"unit-{kind}", out=tmp_path / "model", **settings, **extra)
     assert model.history[-1]["loss"] < model.history[1]["loss"]
     assert model.certify("a good film " * 40).details["threshold"] >= 0.5 and len(model.labels) == 3
@@ -174,7 +174,7 @@ def test_a_black_box_just_below_the_threshold_is_rarely_certified():
 def test_a_success_on_noise_is_not_a_counterexample(textattack):
     """The vote is 60% right on every string, so the wrapper's small vote often errs."""
     words = [f"w{number}" for number in range(20)]
-    model = tac.smooth(Keywords(set(words[:12])), synonyms={word: words for word in words})
+    model = tac.smooth(Keywords(set(words[:12])), synonyms=dict.fromkeys(words, words))
     results = tac.attack(
         model, [(f"{word} film", 1) for word in words], search="greedy", confidence=0.99
     )

@@ -21,6 +21,14 @@ from textattack_certified.threat.words import substitute
 KNOWN = ["good", "bad", "fine", "film", "plot", "don't", "well-made", "straße", "strasse", "i", "!"]
 WORDS = [*KNOWN[:-1], "zork", "quux", "blorb"]
 GAPS = [" ", " ", ", ", "! ", " '", "/", "\n", " -- ", "\u2019"]
+# Few and plain enough for a random one-layer transformer to learn in seconds.
+PLAIN_REVIEWS = [
+    (frame.format(word) + end, label)
+    for end in ["", ".", "!"] * 8
+    for frame in ("the film is {}", "a {} film", "what a {} plot", "{}", "this story was very {}")
+    for label, words in (("positive", "good great lovely"), ("negative", "bad awful dull"))
+    for word in words.split()
+]
 BIN = Path(sys.executable).parent
 COMMAND = [sys.executable, "-m", "textattack_certified"]
 

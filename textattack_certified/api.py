@@ -16,6 +16,7 @@ from .models.base import Classifier
 from .models.storage import load_model
 from .reporting.collected import Results
 from .results import Record
+from .support.arrays import Array
 from .support.errors import InputError
 from .support.processes import processes
 from .threat.model import ThreatModel
@@ -60,6 +61,17 @@ class Model:
         texts = [checked_text(text)]
         job = _certifier(self._classifier, synonyms, max_swaps, lambda: texts, seed, options)
         return _decide_one(job, text, label)
+
+    def representations(self, text: str, draws: int, *, seed: int = 0) -> Array:
+        """For a `unit-substitution` model: z of the text, then z' of that many noisy copies."""
+        from .models.substitution import SubstitutionModel
+        from .smoothing.votes import generator
+
+        model = self._classifier
+        if not isinstance(model, SubstitutionModel):
+            raise InputError("Only a unit-substitution model gives its representations.")
+        noisy = model.noise.draw(checked_text(text), draws, generator(text, seed, "show"))
+        return model.representations([text, *noisy])
 
     def wrapper(self, *, float64: bool = False) -> Any:
         """The model as a TextAttack `ModelWrapper`."""

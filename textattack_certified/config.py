@@ -65,11 +65,11 @@ class TextCNNRecipe(Recipe):
     averaging: Share = 0.0
     gamma: Annotated[float, Field(gt=0, le=1, strict=True)] = 1.0
 
-    alpha: Amount = 10.0
+    alpha: Amount | Literal["auto"] = "auto"
     p: Literal[1, 2, "inf"] = 1
     strangers: Count = 8
     eibc_schedule: Literal["words", "texts", "joint"] = "words"
-    eibc_steps: Count = 600
+    eibc_steps: Count = 1200
     eibc_words: Count = 512
     eibc_epochs: Count = 20
     eibc_rate: Positive = 0.03

@@ -45,7 +45,7 @@ class Labels:
         for label in labels:
             first.setdefault(_key(label), label)
         if len(first) < 2:
-            only = f"only the label {excerpt(*first.values())}" if first else "no labels"
+            only = f"only the label {excerpt(next(iter(first.values())))}" if first else "no labels"
             raise InputError(
                 f"{source} has {only}; training needs at least two classes. "
                 "Add rows of another class, or pick the right column with --label-column."

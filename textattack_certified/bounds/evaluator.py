@@ -28,7 +28,7 @@ class Evaluator:
         self._output, self._output_bias = weights.layer("output", dtype)
         self._project, self._hidden = Product(project), Product(self._hidden_weight)
         self._panels = filter_panels(self._filters, weights.shape)
-        self._kept = np.empty((len(self._panels), KEPT_WORDS, LANES), dtype)
+        self._kept: Array = np.empty((len(self._panels), KEPT_WORDS, LANES), dtype)
         self._kept_at = np.full(len(weights.embedding), -1, np.int32)
         self._kept_count = 0
 
@@ -51,7 +51,7 @@ class Evaluator:
         """The logits of texts given as embedding rows."""
         shape, rows, offsets = self.weights.shape, np.concatenate(texts), offsets_of(texts)
         if self._keep(rows):
-            best = np.empty((len(texts), shape.features), self._dtype)
+            best: Array = np.empty((len(texts), shape.features), self._dtype)
             _pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets, best)
         else:
             used = np.flatnonzero(np.bincount(rows)).astype(np.int32)
@@ -98,7 +98,7 @@ class Evaluator:
         low, high = _relu(centre - radius), _relu(centre + radius)
         centre, radius = (high + low) / 2, (high - low) / 2
 
-        margins = np.empty(batch.texts, self._dtype)
+        margins: Array = np.empty(batch.texts, self._dtype)
         for own in np.unique(classes):
             texts, rivals = classes == own, np.arange(len(self._output)) != own
             lead, others = self._output[own], self._output[rivals]

@@ -21,7 +21,7 @@ class DeviceBounds:
             self._network = Network.of(weights).to(device)
         except (RuntimeError, AssertionError, TypeError) as error:
             raise InputError(
-                f"Cannot use the device '{device}' ({brief(error)}). Leave out --device for the CPU."
+                f"Cannot use the device '{device}' ({brief(error)}). Leave out --device."
             ) from None
         self._network.kernels, self._lexicon = False, lexicon
 

@@ -90,7 +90,7 @@ class Certifier(Job):
                 margins[:] = model.float32.margins(self._lexicon.batch(texts), classes, bound)
             close = np.flatnonzero(~(np.abs(margins) > model.weights.float32_tolerance))
             if len(close):
-                batch = self._lexicon.batch([texts[i] for i in close])
+                batch = self._lexicon.batch([texts[i] for i in close.tolist()])
                 margins[close] = model.float64.margins(batch, classes[close], bound)
         return margins
 

@@ -119,7 +119,11 @@ def _header_row(table: Table, sample: list[Row], *given: str | None) -> int | No
 
 def _recurs(row: Row, body: Sequence[Row]) -> bool:
     """Whether a cell beside the known names comes again below, as a label does."""
-    others = [(c, cell) for c, cell in enumerate(row.cells) if not is_blank(cell) and not _known_names([cell])]
+    others = [
+        (c, cell)
+        for c, cell in enumerate(row.cells)
+        if not is_blank(cell) and not _known_names([cell])
+    ]
     later = [other.cells for other in body if other.cells != row.cells]
     return any(cells[c : c + 1] == [cell] for c, cell in others for cells in later)
 

@@ -151,7 +151,7 @@ def _workbook(path: Path, name: str) -> Table:
                     yield Row(number, ["" if cell is None else cell for cell in cells])
         except (BadZipFile, KeyError, OSError, SyntaxError) as error:
             raise InputError(
-                f"{name} is not a readable .xlsx workbook ({brief(error)}). Save it as .xlsx or CSV."
+                f"{name} is not a readable .xlsx workbook ({brief(error)}). Save it again."
             ) from None
 
     return Table(name, rows, unit="row")

@@ -45,7 +45,7 @@ def object_table(source: Any) -> Table:
             items = [dict(zip(order, item, strict=True)) for item in items]
     else:
         raise InputError(
-            f"Cannot read texts from a {type(source).__name__}. Pass a file's name, a list of texts "
+            f"Cannot read texts from a {type(source).__name__}. Pass a path, a list of texts "
             "or of (text, label) pairs, a pandas frame or a data set."
         )
     return table_of_items(_NAME, lambda: enumerate(items), "row")

@@ -58,7 +58,7 @@ def table_of_items(name: str, items: Callable[[], Iterable[tuple[int, Any]]], un
             if not isinstance(item, kind):
                 raise InputError(
                     f"{name}, {unit} {number}: expected every record to be an object with a text, "
-                    f"a plain text, or a (text, label) pair, all alike; found {type(item).__name__}."
+                    f"a text, or a (text, label) pair, all alike, not {type(item).__name__}."
                 )
             if kind is Mapping:
                 yield Row(number, [item.get(key) for key in keys])

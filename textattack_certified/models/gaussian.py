@@ -79,7 +79,7 @@ class GaussianModel(SmoothedClassifier):
         return self._pieces[chunk]
 
     def represent(self, vectors: Tensor, mask: Tensor | None = None) -> Tensor:
-        """z. Every vector, noise and all, is first rescaled to the length that the encoder knows."""
+        """z. Every vector, noise and all, is first rescaled to the encoder's usual length."""
         return self.encoder(torch.nn.functional.normalize(vectors, dim=-1) * self.length, mask)
 
     def sampler(self, text: str, rng: np.random.Generator) -> Sampler:

@@ -45,9 +45,9 @@ import textattack_certified
 
 model = textattack_certified.load(Path(__file__).parent).wrapper()
 ''',
-    "attack.py": '''"""For `textattack attack --attack-from-file`: the genetic attack over the model's table.
+    "attack.py": '''"""For `textattack attack --attack-from-file`.
 
-For another search, name it: attack.py^greedy or attack.py^exact.
+It gives the genetic attack over the model's table, or the one named: attack.py^greedy or ^exact.
 """
 
 from pathlib import Path

@@ -61,7 +61,8 @@ class Results(Sequence[Record]):
         return first | Tally(self).figures(first["command"]) | own
 
     def __iter__(self) -> Iterator[Record]:
-        return merge_records(read_records(folder / RECORDS) for folder in self._folders)
+        # A generator holds on to `self`, and so to a temporary folder.
+        yield from merge_records(read_records(folder / RECORDS) for folder in self._folders)
 
     def __len__(self) -> int:
         return self.summary["examples"]

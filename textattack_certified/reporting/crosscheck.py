@@ -132,7 +132,7 @@ def describe(attack: Run, study: Study, finding: Finding) -> list[str]:
             f"broke {len(finding.conflicts)} certified texts from inside the threat model, such as "
             f"{excerpt(first.text, 200)} with {excerpt(first.counterexample, 200)}. "
             + (
-                "Unless it attacked another model, this is a bug in the certifier: please report it."
+                "Unless it attacked another model, this is a bug in the certifier. Report it."
                 if finding.unsound
                 else "That is no more than the confidence level allows."
             )
@@ -140,8 +140,9 @@ def describe(attack: Run, study: Study, finding: Finding) -> list[str]:
     if finding.outside:
         shown = "; ".join(f"row {record.index}: {why}" for record, why in finding.outside[:3])
         notes.append(
-            f"{len(finding.outside)} successes left the threat model and are counted apart ({shown}). "
-            f"With them, accuracy under attack is {(finding.robust - len(finding.outside)) / total:.2%}."
+            f"{len(finding.outside)} successes left the threat model and are counted apart "
+            f"({shown}). With them, accuracy under attack is "
+            f"{(finding.robust - len(finding.outside)) / total:.2%}."
         )
     if finding.noise:
         notes.append(

@@ -37,7 +37,7 @@ def _swaps(record: Record, run: Run) -> list[Swap] | None:
 
 
 def _decisive(study: Study, findings: dict[Run, Finding]) -> list[tuple[Record, Run, str]]:
-    """For each text its most telling record: a counterexample, else a proof under the widest cap."""
+    """Each text's most telling record: a counterexample, else a proof under the widest cap."""
     best: dict[object, tuple[tuple[int, float], Record, Run, str]] = {}
     for run in study.runs:
         outside = {id(r): why for r, why in findings[run].outside} if run in findings else {}

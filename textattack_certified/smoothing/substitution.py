@@ -32,7 +32,7 @@ class PerturbationSets:
     def build(cls, table: SynonymTable, size: int = DEFAULT_SET_SIZE) -> "PerturbationSets":
         """A word's whole component, or in a larger one its `size` nearest words."""
         graph, words = neighbours(table), sorted(table.words())
-        sets = {word: (word,) for word in words}
+        sets: dict[str, tuple[str, ...]] = {word: (word,) for word in words}
         for component in map(tuple, components(graph)):
             for word in component:
                 whole = len(component) <= size
@@ -47,7 +47,7 @@ class PerturbationSets:
         )
 
     def of(self, word: str) -> tuple[str, ...]:
-        """Table words are drawn in lower case, so that a word's draws and its swap's can overlap."""
+        """Table words are drawn in lower case, so that a word's and its swap's can overlap."""
         number = self._numbers.get(word.lower())
         if number is None:
             return (word,)

@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Voting:
-    """With `votes`, that many are drawn. Otherwise sampling stops as soon as the answer is clear."""
+    """With `votes`, that many are drawn. Otherwise sampling stops once the answer is clear."""
 
     confidence: float = 0.999
     votes: int | None = None
@@ -49,7 +49,7 @@ class Voting:
     def __post_init__(self) -> None:
         if not 0.5 <= self.confidence < 1:
             raise InputError(
-                f"--confidence is a share from 0.5 to below 1, such as 0.999, not {self.confidence}."
+                f"--confidence runs from 0.5 to below 1, such as 0.999, not {self.confidence}."
             )
         for name, count in (("--votes", self.votes), ("--max-votes", self.max_votes)):
             if count is not None and (not isinstance(count, int) or count < 1):

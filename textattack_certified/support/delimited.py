@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from .decoding import read_lines
 from .errors import InputError
@@ -73,7 +74,8 @@ def sniff(
 
 def _score(lines: list[str], separator: str, is_header: Callable[[list[str]], bool]) -> float:
     best = 0.0
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)[: 1 + (separator == "\t")]:
+    for quoted in (True, False) if separator == "\t" else (True,):
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         try:
             parsed = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
             rows = [cells for cells in parsed if any(map(str.strip, cells))]

@@ -9,7 +9,7 @@ from typing import Any
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
 from .table import SynonymTable
-from .words import Splitter, has_chinese, has_marks, recase, splitter, substitute
+from .words import Splitter, has_chinese, recase, splitter, substitute
 
 _COLUMN_MARKER = "<SPLIT>"
 _BRACKETED = re.compile(r"<([^\s<>]+)>")
@@ -142,7 +142,7 @@ class ThreatModel:
             or any(has_chinese(c) or not self.words.is_word(c) for c in self.candidates(word))
         ):
             return f"a swap of {excerpt(word)} changes how the text splits into words"
-        if self.marks and (has_marks(word) or "\u200c" in word or "\u200d" in word):
-            if any(table.of(part) for part in splitter().split(word)):
-                return f"TextAttack would swap a part of {excerpt(word)}"
+        parts = splitter().split(word) if self.marks else [word]
+        if parts != [word] and any(map(table.of, parts)):
+            return f"TextAttack would swap a part of {excerpt(word)}"
         return None

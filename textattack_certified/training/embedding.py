@@ -1,5 +1,6 @@
 """The vocabulary and the starting vectors of a TextCNN."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -29,6 +30,8 @@ def initial_embedding(
         matrix[UNKNOWN] = 0
         return Vocabulary(words), matrix.astype(np.float32)
 
+    if recipe.missing_vectors == "learn":
+        wanted |= {part for word in trainable for part in _parts(word)}
     known, vectors = load_vectors(recipe.vectors, wanted)
     note(f"{len(known):,} of {len(wanted):,} words have a vector in {recipe.vectors}.")
     if recipe.rescale_vectors:
@@ -39,7 +42,14 @@ def initial_embedding(
     matrix = np.concatenate([np.zeros_like(vectors[:1]), vectors, fresh], dtype=np.float32)
     vocabulary = Vocabulary(known + missing)
     for word in missing:
-        neighbours = [vocabulary[synonym] for synonym in table.of(word)]
+        neighbours = [vocabulary[related] for related in table.of(word) or _parts(word)]
         if rows := [row for row in neighbours if UNKNOWN < row <= len(known)]:
             matrix[vocabulary[word]] = matrix[rows].mean(axis=0)
     return vocabulary, matrix
+
+
+def _parts(word: str) -> list[str]:
+    """TextAttack keeps "isn't" and "well-made" whole, where vector files often have their parts."""
+    if word.endswith("n't"):
+        return [word[:-3], "not"]
+    return [part for part in re.split("['_*@-]", word) if len(part) > 1]

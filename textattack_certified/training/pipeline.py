@@ -80,7 +80,7 @@ def train(
 
 
 def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool) -> bool:
-    """Refuse a folder whose content would be lost. A finished model stays until its heir is saved."""
+    """Refuse a folder whose content would be lost. An old model stays until the new is saved."""
     unsaved = (out / ".saving" / CONFIG).exists() or checkpoint.path.exists()
     finish_saving(out)
     if (taken := files_in_the_way(out)) and not overwrite:

@@ -27,6 +27,8 @@ from .stages import Batches, DenseAdam, Material, Stage, Step, flat_then_cosine,
 # The paper's EIBC+normal keeps its rate for 15 of its 20 epochs of EIBC.
 _EIBC_FLAT = 0.75
 _MEASURED_AT_ONCE = 256
+# Keeping strangers at this share of their first distance stops the whole space from shrinking.
+_AUTO_ALPHA = 0.8
 
 
 def schedule(recipe: TextCNNRecipe, rows: int) -> tuple[int, int]:
@@ -75,7 +77,8 @@ class TextCNNTrainer:
         )
         self._uses_bound, self._shrinker = "ibp" in recipe.method, None
         if "eibc" in recipe.method:
-            loss = EIBCLoss(recipe.alpha, float(recipe.p))
+            alpha = _usual_distance(vectors, float(recipe.p)) * _AUTO_ALPHA
+            loss = EIBCLoss(alpha if recipe.alpha == "auto" else recipe.alpha, float(recipe.p))
             self._shrinker = Shrinker(
                 self._embedding, loss, recipe.strangers, recipe.eibc_decay, recipe.eibc_stiffness
             )
@@ -218,3 +221,8 @@ class TextCNNTrainer:
 
 def _without_swaps(slots: Slots) -> Slots:
     return Slots(slots.own, np.zeros_like(slots.starts), slots.others[:0])
+
+
+def _usual_distance(vectors: Array, p: float) -> float:
+    pairs = vectors[np.random.default_rng(0).integers(len(vectors), size=(2, 1000))]
+    return float(np.median(np.linalg.norm(pairs[0] - pairs[1], p, axis=1)))

@@ -1,0 +1,32 @@
+# Each target sets up what it needs in a local virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-tfhub lint install
+
+demo: install
+	$(BIN)/textattack-certified demo
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile --nbmake --nbmake-timeout 900 tests notebooks
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# TensorFlow is large and slows every import of TextAttack, so it gets an environment of its own.
+test-tfhub:
+	$(MAKE) install VENV=.venv-tfhub EXTRAS=dev,tfhub
+	.venv-tfhub/bin/pytest tests/test_tfhub.py
+
+install: $(VENV)/.installed
+
+EXTRAS ?= dev
+$(VENV)/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	touch $@
