@@ -63,6 +63,8 @@ class TextCNNRecipe(Recipe):
     decay: Literal["decoupled", "l2"] = "decoupled"
     word_dropout: Chance = 0.0
     averaging: Share = 0.0
+    teacher: bool = False
+    least_piece: Share = 0.3
     gamma: Annotated[float, Field(gt=0, le=1, strict=True)] = 1.0
 
     alpha: Amount | Literal["auto"] = "auto"

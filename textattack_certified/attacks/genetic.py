@@ -125,6 +125,9 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
     def _post_crossover_check(
         self, new_text: Any, parent_text1: Any, parent_text2: Any, original_text: Any
     ) -> bool:
-        if new_text.text == parent_text1.text == original_text.text:
-            return True  # TextAttack's sentence encoders fail on a text in which nothing changed.
-        return super()._post_crossover_check(new_text, parent_text1, parent_text2, original_text)
+        try:
+            return super()._post_crossover_check(
+                new_text, parent_text1, parent_text2, original_text
+            )
+        except StopIteration:  # How TextAttack's sentence encoders fail on a text with no swap.
+            return new_text.text == original_text.text

@@ -86,6 +86,11 @@ class TextCNNTrainer:
         self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
         self._epochs, size = schedule(recipe, len(self._texts))
         self._batches = Batches(len(self._texts), size, recipe.seed)
+        self._teacher = None
+        if recipe.teacher:
+            from .teacher import Teacher  # It imports scikit-learn, which is slow.
+
+            self._teacher = Teacher(self._texts, material.train.classes)
         # The mean of the network over the last steps, if the recipe asks for it.
         self._average = {k: v.clone() for k, v in self._network.state_dict().items()}
         self._averaged = torch.zeros(())
@@ -135,6 +140,10 @@ class TextCNNTrainer:
     def _train_step(self, step: Step) -> float:
         recipe, chosen = self._recipe, self._batches[step]
         texts = [self._texts[row] for row in chosen]
+        targets = self._material.train.classes[chosen]
+        if self._teacher:
+            texts = self._teacher.pieces(texts, recipe.least_piece, step.rng)
+            targets = self._teacher.chances(texts)
         if recipe.word_dropout:
             texts = [text * (step.rng.random(len(text)) >= recipe.word_dropout) for text in texts]
         rate = flat_then_cosine(step.done, recipe.ramp)
@@ -154,8 +163,8 @@ class TextCNNTrainer:
             own = embedded[order[np.searchsorted(whole.rows[order], batch.rows)]]
         loss = torch.zeros((), device=self._device)
         if batch.texts:
-            classes = torch.as_tensor(self._material.train.classes[chosen[share]]).to(self._device)
-            loss = self._loss(own, batch, classes, step.done) * (batch.texts / len(texts))
+            own_targets = torch.as_tensor(targets[share], device=self._device)
+            loss = self._loss(own, batch, own_targets, step.done) * (batch.texts / len(texts))
             loss.backward()
 
         loss = loss.detach()
@@ -171,9 +180,16 @@ class TextCNNTrainer:
                 self._average[name].lerp_(tensor, 1 / self._averaged.item())
         return loss.item() + eibc_loss
 
-    def _loss(self, embedded: Tensor, batch: Batch, classes: Tensor, done: float) -> Tensor:
-        """(1 - beta) * cross-entropy + beta * the worst case's, EIBC's equation 13."""
-        recipe = self._recipe
+    def _loss(self, embedded: Tensor, batch: Batch, targets: Tensor, done: float) -> Tensor:
+        """(1 - beta) * cross-entropy + beta * the worst case's, EIBC's equation 13.
+
+        `targets` are classes or a teacher's chances. The worst case is then taken for the teacher's
+        class, and weighs as much as that class leads by.
+        """
+        recipe, classes, weights = self._recipe, targets, torch.ones_like(targets)
+        if targets.ndim == 2:
+            classes = targets.argmax(1)
+            weights = leads(targets, classes)
         epsilon = min(1.0, done / recipe.ramp) if recipe.ramp else 1.0
         beta = recipe.beta_start + epsilon * (recipe.beta_end - recipe.beta_start)
         beta = beta if self._uses_bound else 0.0
@@ -185,8 +201,13 @@ class TextCNNTrainer:
             bound=recipe.bound,
             epsilon=epsilon,
         )
-        weighted = zip((1 - beta, beta), outputs, strict=True)
-        return torch.stack([w * cross_entropy(out, classes) for w, out in weighted if w]).sum()
+        loss = torch.zeros((), device=self._device)
+        if beta < 1:
+            loss = loss + (1 - beta) * cross_entropy(outputs.clean, targets)
+        if beta:
+            worst = cross_entropy(outputs.worst, classes, reduction="none")
+            loss = loss + beta * (weights * worst).mean()
+        return loss
 
     def _boxes(self) -> dict[str, float]:
         if self._shrinker:

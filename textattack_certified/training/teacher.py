@@ -1,0 +1,72 @@
+"""A linear teacher, which labels the pieces of texts that a TextCNN is then trained on.
+
+A max-pooled network soon learns its training texts by heart. Random pieces of them are new each
+time, but a piece need not have its text's label. The teacher, which has seen the training rows and
+nothing else, supplies one.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.special import softmax
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from ..bounds.batch import offsets_of
+from ..support.arrays import Array
+
+_BUCKETS = 4_194_301  # A prime.
+_LEAST_TEXTS = 4
+_INVERSE_PENALTY = 10.0
+_SHARPNESS = 1.5  # The penalty leaves its chances too near even.
+
+
+class Teacher:
+    """Logistic regression on the TF-IDF of words and pairs of words, given as slots."""
+
+    def __init__(self, texts: Sequence[Array], classes: Array) -> None:
+        found = _hashed(texts)
+        least = min(_LEAST_TEXTS, 1 + len(texts) // 1000)
+        common = np.bincount(found.indices, minlength=_BUCKETS) >= least
+        self._column, self._columns = np.where(common, np.cumsum(common), 0), int(common.sum())
+        counts = self._counts(found)
+        self._weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
+        with threadpool_limits(1):  # The same teacher, whatever the number of threads.
+            self._linear = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)
+            self._linear.fit(self._weighting.transform(counts), classes)
+
+    def _counts(self, found: Any) -> Any:
+        shape = (found.shape[0], self._columns + 1)  # Column 0 gathers the rare features.
+        return csr_matrix((found.data, self._column[found.indices], found.indptr), shape)[:, 1:]
+
+    @staticmethod
+    def pieces(texts: Sequence[Array], least: float, rng: np.random.Generator) -> list[Array]:
+        """From each text, a random run of at least the share `least` of its words."""
+        sizes = np.ceil(rng.uniform(least, 1, len(texts)) * [len(text) for text in texts]).astype(
+            int
+        )
+        starts = rng.integers([len(text) for text in texts] - sizes + 1)
+        return [
+            text[start : start + size]
+            for text, start, size in zip(texts, starts, sizes, strict=True)
+        ]
+
+    def chances(self, texts: Sequence[Array]) -> Array:
+        features = self._weighting.transform(self._counts(_hashed(texts)))
+        scores = self._linear.decision_function(features)
+        scores = np.stack([-scores, scores], axis=1) / 2 if scores.ndim == 1 else scores
+        return softmax(_SHARPNESS * scores, axis=1).astype(np.float32)
+
+
+def _hashed(texts: Sequence[Array]) -> Any:
+    wide = (text.astype(np.int64) for text in texts)
+    keys = [np.concatenate([text, (text[:-1] + 1) * 2_654_435_761 + text[1:]]) for text in wide]
+    columns = np.concatenate(keys) % _BUCKETS
+    found = csr_matrix(
+        (np.ones(len(columns), np.float32), columns, offsets_of(keys)), (len(texts), _BUCKETS)
+    )
+    found.sum_duplicates()
+    return found
