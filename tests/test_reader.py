@@ -242,4 +242,4 @@ def test_options_settle_ambiguity(tmp_path):
 def test_label_spellings():
     labels = Labels.found_in(["Positive", "negative", "positive ", 10, 9.0, "9"], "data")
     assert labels.values == [9.0, 10, "negative", "Positive"]
-    assert [labels.index(label) for label in (" POSITIVE", "10.0", 9)] == [3, 1, 0]
+    assert [labels.index(label) for label in (" POSITIVE", "10.0", "9.000e+00")] == [3, 1, 0]

@@ -163,3 +163,21 @@ def test_three_classes_in_another_script(tmp_path):
 def test_the_default_vectors_come_from_the_hub(tmp_path):
     model = tac.train("eibc-ibp", out=tmp_path, data="demo:train", synonyms="starter", epochs=3)
     assert tac.certify(model, "demo:test").certified_accuracy > 0.8
+
+
+def test_the_teacher_labels_pieces_by_what_is_in_them():
+    from textattack_certified.training.teacher import Teacher
+
+    # Only the order of words 1 and 2 tells classes 0 and 1 apart.
+    texts = [np.array(text, np.int32) for text in ([1, 2, 5, 5], [2, 1, 5, 5], [3, 5, 5, 5])] * 30
+    teacher = Teacher(texts, np.array([0, 1, 2] * 30))
+    chances = teacher.chances([text[:2] for text in texts[:3]] + [texts[0][:0]])
+    assert chances[:3].argmax(1).tolist() == [0, 1, 2] and chances[3].max() < 0.8
+    cut = teacher.pieces([np.arange(10)] * 200 + [np.arange(0)], 0.3, np.random.default_rng(0))
+    assert {len(piece) for piece in cut} == {0, *range(4, 11)}
+    assert all((np.diff(piece) == 1).all() for piece in cut)
+
+
+def test_training_with_a_teacher(tmp_path):
+    model = tac.train("demo", out=tmp_path, teacher=True, beta_end=0.6)
+    assert tac.certify(model, "demo:test").certified_accuracy > 0.8

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..support import delimited
+from ..support.console import note
 from ..support.decoding import detect_encoding, read_lines
 from ..support.errors import InputError, excerpt
 from ..support.files import check_version, damaged, write_output
@@ -76,29 +77,33 @@ def _json_entries(pairs: Iterable[tuple[str, Any]], name: str) -> Iterator[tuple
         yield word.strip(), [synonym.strip() for synonym in synonyms if synonym.strip()]
 
 
-def _is_header(cells: list[str]) -> bool:
-    names = [cell.strip() for cell in cells if cell.strip()]
-    return (
-        len(names) > 1
-        and _HEADER.fullmatch(names[0]) is not None
-        and all(_SYNONYM_HEADER.fullmatch(name) for name in names[1:])
-    )
+def _named_columns(cells: list[str]) -> list[int]:
+    """If this row is a header: the words' column, and then the synonyms' columns."""
+    words = [c for c, name in enumerate(cells) if _HEADER.fullmatch(name.strip())]
+    others = [c for c, name in enumerate(cells) if _SYNONYM_HEADER.fullmatch(name.strip())]
+    return [words[0], *others] if words and others else []
 
 
 def _delimited_entries(path: Path, encoding: str) -> Iterator[tuple[str, list[str]]]:
     """A word, then its synonyms in further cells or listed in one. A word may have several rows."""
-    has_tabs = any("\t" in line for line in read_lines(path, encoding))
-    dialect, _ = delimited.sniff(path, encoding, _is_header, "\t" if has_tabs else ",;|")
-    started = indexed = False
+    separators = "\t" if any("\t" in line for line in read_lines(path, encoding)) else ",;|"
+    dialect, _ = delimited.sniff(path, encoding, lambda row: bool(_named_columns(row)), separators)
+    started, columns, width = False, list[int](), 0
     for line, cells in delimited.records(path, encoding, dialect):
-        if not started and (_is_header(cells) or _is_header(cells[1:])):
-            started, indexed = True, not cells[0].strip() or not _is_header(cells)
+        if not started and (columns := _named_columns(cells)):
+            started, width = True, max(c for c, name in enumerate(cells) if name.strip()) + 1
+            if unread := [
+                name for c, name in enumerate(cells) if name.strip() and c not in columns
+            ]:
+                note(f"{path}, line {line} is the header; not reading {', '.join(unread)}.")
             continue
-        words = [w for cell in cells[indexed:] for w in _LIST_SEPARATOR.split(cell.strip()) if w]
+        # Synonyms may run on past the header's last name.
+        chosen = [cells[c] for c in columns if c < len(cells)] + cells[width:]
+        words = [w for cell in chosen for w in _LIST_SEPARATOR.split(cell.strip()) if w]
         if not words or words[0].startswith("#") or (len(words) == 1 and not started):
             continue  # An empty row, a comment or a title.
         started = True
-        if not cells[indexed].strip() or (len(words) == 1 and " " in words[0]):
+        if not chosen[0].strip() or (len(words) == 1 and " " in words[0]):
             raise InputError(
                 f"{path}, line {line}: expected a word and then its synonyms, separated by tabs "
                 "or commas. Correct the line."
@@ -117,6 +122,7 @@ def export_table(table: SynonymTable, path: Path) -> None:
     elif suffix in (".tsv", ".csv") and whole:
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+        writer.writerow(("word", "synonyms"))  # So that no entry can be taken for a header.
         writer.writerows((word, *others) for word, others in table.synonyms.items() if others)
         write_output(path, text.getvalue())
     else:

@@ -15,7 +15,7 @@ from ..data.selection import Sampler
 from ..labels import Labels
 from ..models.storage import CONFIG, files_in_the_way, finish_saving, read_config, save_model
 from ..support.console import note
-from ..support.errors import InputError
+from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint, locked
 from ..support.interop import ensure_stop_words
 from ..support.processes import processes
@@ -118,6 +118,13 @@ def prepare(
     labels = Labels.found_in(dict.fromkeys(spelled), ", ".join(d.name for d in datasets))
     index = {label: labels.index(label) for label in set(spelled)}
     texts, classes = [e.text for e in examples], np.array([index[label] for label in spelled])
+
+    for lone in np.flatnonzero(np.bincount(classes) == 1)[:5]:
+        place = examples[int(np.argmax(classes == lone))].place
+        note(
+            f"Only one row ({place}) has the label {excerpt(labels.values[lone])}. It becomes a "
+            "class; if it is a slip or a total, remove it."
+        )
 
     # Each class keeps at least one row to train on.
     order = np.random.default_rng(recipe.seed).permutation(len(texts))

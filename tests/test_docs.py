@@ -1,0 +1,72 @@
+"""The manual's examples run, and its reference is whole."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import textattack_certified as tac
+from textattack_certified import config
+from textattack_certified.cli import app
+
+from .toys import BIN, run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A comment on the line before a block says why it cannot run here.
+BLOCK = re.compile(r"(<!-- not run: .+ -->\n)?```(bash|python)\n((?s:.*?))```")
+
+
+def blocks(page):
+    return [(kind, code) for excuse, kind, code in BLOCK.findall(page.read_text()) if not excuse]
+
+
+@pytest.fixture(scope="module")
+def after_the_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    run(BIN / "textattack-certified", "demo", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
+def test_examples_run(page, after_the_demo, tmp_path):
+    shutil.copytree(after_the_demo, tmp_path, dirs_exist_ok=True)
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    for kind, program in (("bash", ["bash", "-e", "-c"]), ("python", [sys.executable, "-c"])):
+        if script := "\n".join(code for language, code in blocks(page) if language == kind):
+            run(*program, script, cwd=tmp_path, env=environment)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)(.+?)\)", page.read_text())
+    ):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_every_option_key_and_public_name_is_documented():
+    commands, recipes = (
+        (ROOT / "docs" / name).read_text() for name in ("commands.md", "recipes.md")
+    )
+    options = {
+        o
+        for c in get_command(app).commands.values()
+        for p in c.params
+        for o in p.opts
+        if o[0] == "-"
+    }
+    assert [option for option in options if option not in commands] == []
+    assert [name for name in tac.__all__ if f"`{name}" not in commands] == []
+    kinds = (config.TextCNNRecipe, config.SubstitutionRecipe, config.GaussianRecipe)
+    assert [key for kind in kinds for key in kind.model_fields if f"`{key}`" not in recipes] == []
