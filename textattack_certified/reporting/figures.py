@@ -98,7 +98,7 @@ def _training(epochs: list[dict[str, Any]]) -> Iterator[Plot]:
         lines: Lines = {
             n: (numbers, [e[f"{n}_accuracy"] for e in epochs]) for n in ("certified", "clean")
         }
-        yield _plot("Training: accuracy on held-out rows", "epoch", lines)
+        yield _plot("Training: held-out rows, by a quick bound", "epoch", lines)
     yield _plot(
         "Training: loss", "epoch", {"loss": (numbers, [e["loss"] for e in epochs])}, shares=False
     )
@@ -107,7 +107,7 @@ def _training(epochs: list[dict[str, Any]]) -> Iterator[Plot]:
 def _plot(title: str, across: str, lines: Lines, shares: bool = True) -> Plot:
     image = io.BytesIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9}):
-        figure = Figure(figsize=(4.6, 2.8), layout="constrained")
+        figure = Figure(figsize=(3.9, 2.5), layout="constrained")
         axes = figure.subplots()
         for (name, (xs, ys)), (colour, marker, dashes) in zip(lines.items(), cycle(_STYLES)):
             axes.plot(

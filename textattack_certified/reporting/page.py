@@ -15,11 +15,12 @@ from .crosscheck import Finding
 from .studies import Run, Study
 
 # Colour is never the only sign of a verdict: each has a symbol, and its name is written out.
+# In this order, the bars of a certifier and of an attack line up.
 _SYMBOLS = {
     "certified": "✓",
+    "unknown": "?",
     "falsified": "✗",
     "misclassified": "≠",
-    "unknown": "?",
     "abstained": "–",
 }
 
@@ -54,9 +55,9 @@ def report_html(
             "rows": own,
             "filled": {key for row in own for key, value in row.items() if value is not None},
             "verdicts": [
-                (run, Tally(run.records).figures(run.command)["verdicts"])
+                (run, {verdict: counts[verdict] for verdict in _SYMBOLS})
                 for run in study.runs
-                if run.command != "predict" and run.records
+                if run.records and (counts := Tally(run.records).figures(run.command)["verdicts"])
             ],
             "claims": _claims(study),
             "plots": list(plots(study)),
