@@ -96,6 +96,7 @@ class SmoothingRecipe(Recipe):
     nu: Amount = 0.1
     alpha: Amount = 0.7
     beta: Amount = 1.0
+    beta_ramp: Share = 0.0
     xi: Amount = 0.6
 
 

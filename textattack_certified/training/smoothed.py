@@ -94,6 +94,8 @@ class _SmoothedTrainer(ABC):
     def _step(self, step: Step) -> float:
         recipe, chosen = self._recipe, self._batches[step]
         batch, share = self._pack(chosen, step.rng), own_share(len(chosen))
+        if recipe.beta_ramp:
+            self._dr.beta = recipe.beta * min(1.0, step.done / recipe.beta_ramp) ** 2
         embedded = self._rows.read(batch.rows).requires_grad_()
         loss = torch.zeros((), device=self._device)
         if len(chosen[share]):
