@@ -1,7 +1,7 @@
 """The kernels against dense torch, on IMDB with the paper's architecture and recipe.
 
 The baseline runs on batches of like length, spread over all lengths, and is scaled to all tokens.
-Our epoch is scaled from random batches, as training draws them. Our bounds run on every review.
+Our epoch and our bounds run on every review.
 """
 
 import argparse
@@ -79,13 +79,12 @@ def our_bounds(model: TextCNN, texts: list[str], bound: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=200, help="of our epoch's 782")
+    parser.add_argument("--steps", type=int, default=782, help="of our epoch's 782")
+    parser.add_argument("--epoch-only", action="store_true")
     parser.add_argument("--batches", type=int, default=8, help="for the baseline")
     arguments = parser.parse_args()
 
     epoch, model, train = our_epoch(arguments.steps)
-    test = [example.text for example in Dataset("imdb:test")]
-    ibp, window = (our_bounds(model, test, bound) for bound in ("ibp", "window"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
     dense = DenseTextCNN(torch.from_numpy(model.weights.embedding))
@@ -99,6 +98,12 @@ def main() -> None:
     batches, scale = dense_batches(model, train, arguments.batches)
     dense_step(*batches[0])
     dense_epoch = scale * seconds(lambda: [dense_step(*batch) for batch in batches])
+    show(dense_epoch_s=dense_epoch, epoch_s=epoch, epoch_ratio=dense_epoch / epoch, peak_mb=peak)
+    if arguments.epoch_only:
+        return
+
+    test = [example.text for example in Dataset("imdb:test")]
+    ibp, window = (our_bounds(model, test, bound) for bound in ("ibp", "window"))
     batches, scale = dense_batches(model, test, arguments.batches)
     with torch.no_grad():
         dense.eval()
@@ -125,9 +130,6 @@ def main() -> None:
     square, large = np.ones((2000, 2000), np.float32), np.ones(50_000_000, np.float32)
     tokens = sum(len(model.tokens(review)) for review in test)
     show(
-        dense_epoch_s=dense_epoch,
-        epoch_s=epoch,
-        epoch_ratio=dense_epoch / epoch,
         dense_bounds_s=dense_bounds,
         ibp_s=ibp,
         window_s=window,
@@ -135,7 +137,6 @@ def main() -> None:
         window_ratio=dense_bounds / window,
         whole_command_s=whole,
         whole_command_ratio=dense_bounds / whole,
-        peak_mb=peak,
         whole_command_peak_mb=whole_peak,
         one_window_over_forward=one / forward,
         certify_text_s=text,

@@ -142,6 +142,24 @@ def _word_ranges(
 
 
 @njit(cache=True)
+def _box_terms(
+    vectors: Sparse, starts: Array, panel: Array, terms: Array, base: int, stride: int
+) -> None:
+    """Terms of the centres, the radii and any own vectors. A word without swaps is its centre."""
+    slots = len(starts) - 1
+    times_panel(vectors, np.int64(0), slots, panel, terms, base, stride)
+    times_panel(vectors, slots, 2 * slots, np.abs(panel), terms, base, stride)
+    first = stop = 2 * slots
+    while first < len(vectors.starts) - 1:
+        while stop < 3 * slots and starts[stop - 2 * slots] < starts[stop - 2 * slots + 1]:
+            stop += 1
+        times_panel(vectors, first, stop, panel, terms, base, stride)
+        if stop < 3 * slots:
+            store(terms, base + stop * stride, load(terms, base + (stop - 2 * slots) * stride))
+        first = stop = stop + 1
+
+
+@njit(cache=True)
 def _box_ranges(terms: Array, size: int, side: int, table: Array) -> None:
     sign = splat(terms, -1 if side == LOW else 1)
     for i in range(0, size, LANES):
@@ -175,11 +193,9 @@ def _pool_share(
         for k in range(width):
             panel = panels[blocks.panel[block] + k]
             if boxes:
-                times_panel(vectors, zero, slots, panel, terms, k * LANES, stride)
-                times_panel(vectors, slots, 2 * slots, np.abs(panel), terms, k * LANES, stride)
-            times_panel(
-                vectors, 2 * slots if boxes else zero, rows, panel, terms, k * LANES, stride
-            )
+                _box_terms(vectors, batch.starts, panel, terms, k * LANES, stride)
+            else:
+                times_panel(vectors, zero, rows, panel, terms, k * LANES, stride)
 
         for s in range(len(best)):
             side, table, base = first_side + s, ranges, zero
@@ -275,14 +291,23 @@ def box_corners(vectors: Array, starts: Array, others: Array) -> Array:
     slots, size = len(starts) - 1, vectors.shape[1]
     corners = np.empty((2, slots, size), np.int64)
     low, high = np.empty(size, vectors.dtype), np.empty(size, vectors.dtype)
+    lowest, highest = np.empty(size, np.int32), np.empty(size, np.int32)
     for slot in range(slots):
         for i in range(size):
             low[i] = high[i] = vectors[slot, i]
-            corners[0, slot, i] = corners[1, slot, i] = slot
+            lowest[i] = highest[i] = slot
         for word in others[starts[slot] : starts[slot + 1]]:
-            for i in range(size):
-                value = vectors[word, i]
-                corners[0, slot, i] = word if value < low[i] else corners[0, slot, i]
-                corners[1, slot, i] = word if value > high[i] else corners[1, slot, i]
-                low[i], high[i] = min(low[i], value), max(high[i], value)
+            vector = vectors[word]
+            for i in range(size):  # Reading everything first lets the compiler vectorise.
+                value, least, most, below, above = vector[i], low[i], high[i], lowest[i], highest[i]
+                lowest[i], low[i] = (
+                    word if value < least else below,
+                    value if value < least else least,
+                )
+                highest[i], high[i] = (
+                    word if value > most else above,
+                    value if value > most else most,
+                )
+        for i in range(size):
+            corners[0, slot, i], corners[1, slot, i] = lowest[i], highest[i]
     return corners
