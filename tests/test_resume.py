@@ -20,8 +20,13 @@ from .toys import COMMAND
 
 def stop_when(arguments, ready, delay, how=signal.SIGKILL):
     """Start a command, and signal it `delay` seconds after `ready()` first holds."""
+
+    def heed_interrupts():  # A test run in the background inherits an ignored Ctrl-C.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [*COMMAND, *map(str, arguments)]
     with subprocess.Popen(
-        [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
     ) as process:
         deadline = time.monotonic() + 600
         while not ready() and process.poll() is None and time.monotonic() < deadline:
@@ -70,7 +75,7 @@ def test_killed_and_interrupted_training_resumes(cli, tmp_path):
         "--set",
         "checkpoint_seconds=0.05",
         "--set",
-        "epochs=20",
+        "epochs=30",
         "--set",
         "word_dropout=0.1",
     ]
@@ -84,7 +89,7 @@ def test_killed_and_interrupted_training_resumes(cli, tmp_path):
         def saved(stamp=stamp):
             return checkpoint.exists() and checkpoint.stat().st_mtime_ns != stamp
 
-        message = stop_when([*arguments, folder], saved, rng.uniform(0.05, 0.4), how)
+        message = stop_when([*arguments, folder], saved, rng.uniform(0.02, 0.2), how)
         assert how != signal.SIGINT or ("Interrupted" in message and "Traceback" not in message)
     assert "another recipe.alpha" in cli(*arguments, folder, "--set", "alpha=3", status=2).stderr
     assert "Resuming" in cli(*arguments, folder).stderr

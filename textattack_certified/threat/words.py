@@ -15,10 +15,14 @@ _JOINERS = r"'\-*@"
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
+def _is_mark(character: str) -> bool:
+    """A combining mark, or a zero-width joiner or non-joiner."""
+    return unicodedata.category(character)[0] == "M" or character in "\u200c\u200d"
+
+
 @cache
 def _combining_marks() -> str:
-    points = map(chr, range(sys.maxunicode + 1))
-    return "".join(c for c in points if unicodedata.category(c)[0] == "M") + "\u200c\u200d"
+    return "".join(filter(_is_mark, map(chr, range(sys.maxunicode + 1))))
 
 
 class Splitter:
@@ -57,7 +61,7 @@ def has_chinese(text: str) -> bool:
 
 
 def has_marks(word: str) -> bool:
-    return not word.isascii() and any(unicodedata.category(c)[0] == "M" for c in word)
+    return not word.isascii() and any(map(_is_mark, word))
 
 
 def recase(synonym: str, word: str) -> str:
