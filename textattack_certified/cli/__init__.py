@@ -90,6 +90,8 @@ for _command in (
 
 
 def main() -> None:
+    # On a busy machine, OpenMP threads that spin for each other slow small steps fifty-fold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="textattack-certified")
