@@ -36,10 +36,13 @@ def test_eibc_loss_by_hand(p, box, near):
 @pytest.mark.parametrize("p", [1, 2, math.inf])
 def test_eibc_kernel_matches_the_module(p, stiffness):
     rng = np.random.default_rng(0)
-    vectors = torch.tensor(rng.normal(size=(12, 7)))
+    vectors = torch.tensor(rng.normal(size=(12, 39)))
     starts, others = np.array([0, 2, 2, 5, 6], np.int32), np.array([4, 1, 5, 6, 0, 4], np.int32)
     batch = Batch(np.arange(8), starts, others, np.array([0, 1, 2, 2, 3, 0, 0]), np.array([0, 7]))
-    loss, strangers = tac.EIBCLoss({1: 8, 2: 3.5, math.inf: 2.5}[p], p), rng.integers(8, 12, (4, 3))
+    loss, strangers = (
+        tac.EIBCLoss({1: 44, 2: 8.8, math.inf: 3.3}[p], p),
+        rng.integers(8, 12, (4, 3)),
+    )
     fast, plain = (
         eibc_gradient(loss, vectors, batch, strangers, stiffness, k) for k in (True, False)
     )

@@ -19,8 +19,7 @@ import numpy as np
 from numba import njit
 
 from ..support.arrays import Array
-
-_ANY_ORDER = {"reassoc", "contract", "nsz"}  # The rounding allowance holds for sums in any order.
+from .simd import LANES, if_greater, load, multiply_add, splat, store, subtract
 
 
 class Head(NamedTuple):
@@ -128,19 +127,39 @@ def _leaders(table: Array, rows: Array, head: Head) -> tuple[Array, Array, Array
     return first + head.filter_bias, second + head.filter_bias, where
 
 
-@njit(cache=True, fastmath=_ANY_ORDER)
+@njit(cache=True)
+def _centre_and_radius(
+    weights: Array, centre: Array, radius: Array, lanes: Array
+) -> tuple[float, float]:
+    """Of one unit's input. The sums keep one order, so that every run takes the same branches."""
+    zero = middles = spreads = splat(weights, 0)
+    whole = len(weights) // LANES * LANES
+    for f in range(0, whole, LANES):
+        weight = load(weights, f)
+        size = if_greater(weight, zero, weight, subtract(zero, weight))
+        middles = multiply_add(weight, load(centre, f), middles)
+        spreads = multiply_add(size, load(radius, f), spreads)
+    store(lanes, 0, middles)
+    store(lanes, LANES, spreads)
+    middle, spread = lanes[:LANES].sum(), lanes[LANES:].sum()
+    for f in range(whole, len(weights)):
+        middle += weights[f] * centre[f]
+        spread += abs(weights[f]) * radius[f]
+    return middle, spread
+
+
+@njit(cache=True)
 def _relax_hidden(
     head: Head, lead: Array, low: Array, high: Array
 ) -> tuple[float, Array, float, Array]:
     """`lead` . hidden >= constant + coefficients . features; its interval bound; features' sway."""
     centre, radius = (high + low) / 2, (high - low) / 2
-    constant, floor = 0.0, 0.0
+    constant, floor, lanes = 0.0, 0.0, np.empty(2 * LANES)
     coefficients, sway = np.zeros(len(low)), np.zeros(len(low))
     for unit in range(len(lead)):
-        weights, middle, spread = head.hidden[unit], head.hidden_bias[unit], 0.0
-        for f in range(len(weights)):
-            middle += weights[f] * centre[f]
-            spread += abs(weights[f]) * radius[f]
+        weights = head.hidden[unit]
+        middle, spread = _centre_and_radius(weights, centre, radius, lanes)
+        middle += head.hidden_bias[unit]
         least, most, slope = middle - spread, middle + spread, lead[unit]
         floor += slope * max(least if slope > 0 else most, 0.0)
         if most <= 0:

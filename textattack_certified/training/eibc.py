@@ -8,6 +8,7 @@ from numba import njit
 from torch import Tensor
 
 from ..bounds.batch import Batch, Slots, pack
+from ..bounds.simd import LANES, add, if_greater, load, multiply_add, splat, store, subtract
 from ..support.arrays import Array
 from .losses import EIBCLoss
 from .rows import RowAdam
@@ -102,20 +103,22 @@ def eibc_gradient(
     return value.item(), torch.autograd.grad(value, vectors)[0]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
-def _norm(gaps: Array, p: float) -> float:
-    total = gaps.dtype.type(0)
-    if p == 1:
-        for i in range(len(gaps)):
-            total += abs(gaps[i])
-    elif p == 2:
-        for i in range(len(gaps)):
-            total += gaps[i] * gaps[i]
-        total = math.sqrt(total)
-    else:
-        for i in range(len(gaps)):
-            total = max(total, abs(gaps[i]))
-    return total
+@njit(cache=True)
+def _norm(gaps: Array, p: float, lanes: Array) -> float:
+    """`lanes` is scratch space. Sums keep one order, which a resumed run must repeat."""
+    if p > 2:
+        return np.abs(gaps).max()
+    zero = sums = splat(gaps, 0)
+    whole = len(gaps) // LANES * LANES
+    for i in range(0, whole, LANES):
+        gap = load(gaps, i)
+        size = if_greater(gap, zero, gap, subtract(zero, gap))
+        sums = add(sums, size) if p == 1 else multiply_add(size, size, sums)
+    store(lanes, 0, sums)
+    total = np.float64(lanes.sum())
+    for rest in gaps[whole:]:
+        total += abs(rest) if p == 1 else rest * rest
+    return total if p == 1 else math.sqrt(total)
 
 
 @njit(cache=True)
@@ -147,6 +150,7 @@ def _eibc(
 ) -> float:
     size, total, zero = vectors.shape[1], 0.0, vectors.dtype.type(0)
     gaps, farthest = np.empty(size, vectors.dtype), np.empty(size, np.int32)
+    lanes = np.empty(LANES, vectors.dtype)
     for slot in range(len(starts) - 1):
         own, to_own, synonyms = (
             vectors[slot],
@@ -161,7 +165,7 @@ def _eibc(
                 wider = abs(gap) > abs(before)
                 farthest[i] = word if wider else holder
                 gaps[i] = gap if wider else before
-        box = _norm(gaps, p)
+        box = _norm(gaps, p, lanes)
         if box > 0:
             total += shares[slot] * box * (1 + stiffness * box)
             _to_slopes(gaps, box, p, shares[slot] * (1 + 2 * stiffness * box))
@@ -178,7 +182,7 @@ def _eibc(
             other, to_other = vectors[word], gradient[word]
             for i in range(size):
                 gaps[i] = own[i] - other[i]
-            apart = _norm(gaps, p)
+            apart = _norm(gaps, p, lanes)
             total += share * max(0.0, alpha - apart)
             if 0 < apart < alpha:
                 _to_slopes(gaps, apart, p, share)
