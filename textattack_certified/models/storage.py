@@ -166,8 +166,7 @@ def _verified(folder: Path, name: str, config: dict[str, Any]) -> Path:
 
 def _load_threat(folder: Path, config: dict[str, Any]) -> ThreatModel:
     table = SynonymTable.from_json(json.loads(_verified(folder, _TABLE, config).read_bytes()))
-    described = config["threat_model"]
-    return ThreatModel(table, described["max_swaps"], described["words"] != "textattack")
+    return ThreatModel.from_description(table, config["threat_model"])
 
 
 def load_model(source: str | Path) -> Classifier:

@@ -125,7 +125,7 @@ def threat_of(results: Results) -> ThreatModel:
         raise damaged(path, "it is missing or cannot be read") from None
     if table.fingerprint != described["table_fingerprint"]:
         raise damaged(path, "it is not the table that the summary names")
-    return ThreatModel(table, described["max_swaps"], described["words"] != "textattack")
+    return ThreatModel.from_description(table, described)
 
 
 def headline(summary: dict[str, Any]) -> str:

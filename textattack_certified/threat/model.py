@@ -79,6 +79,11 @@ class ThreatModel:
             "fingerprint": fingerprint([rule, self.table.fingerprint, self.max_swaps]),
         }
 
+    @classmethod
+    def from_description(cls, table: SynonymTable, described: dict[str, Any]) -> "ThreatModel":
+        """The inverse of `describe`, given the table that it names."""
+        return cls(table, described["max_swaps"], described["words"] != "textattack")
+
     def candidates(self, word: str) -> list[str]:
         """What can be written in the place of `word`, cased as TextAttack cases it."""
         cased = dict.fromkeys(recase(synonym, word) for synonym in self.table.of(word))
