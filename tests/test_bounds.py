@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from textattack_certified.bounds import evaluator, pooling, products
+from textattack_certified.bounds import evaluator, pooling, threads
 from textattack_certified.bounds.batch import Batch
 from textattack_certified.bounds.network import Network
 from textattack_certified.certification.devices import DeviceBounds
@@ -126,9 +126,8 @@ def test_kernel_gradients_match_plain_torch(seed, epsilon, clean, bound):
     torch.testing.assert_close(fast, plain)
 
 
-def test_threads_change_no_bit(monkeypatch):
-    from textattack_certified.bounds import gradients
-
+@pytest.mark.parametrize("bound", ["ibp", "window"])
+def test_threads_change_no_bit(monkeypatch, bound):
     rng = random.Random(0)
     model = next(
         m
@@ -138,12 +137,22 @@ def test_threads_change_no_bit(monkeypatch):
     tokens = [model.tokens(random_text(rng, 20)) for _ in range(300)]
     batch, found = Lexicon(model.vocabulary, model.threat).batch(tokens), []
     for count in (1, 2, 3):
-        for module in (pooling, products, gradients):
-            monkeypatch.setattr(module, "workers", lambda _, count=count: count)
-        margins = model.float64.margins(batch, np.zeros(300, int), "window")
-        found.append([torch.tensor(margins), *outputs_and_gradients(model, batch, True)])
+        monkeypatch.setattr(threads, "workers", lambda _, count=count: count)
+        margins = model.float64.margins(batch, np.zeros(300, int), bound)
+        slopes = outputs_and_gradients(model, batch, True, bound=bound, epsilon=0.7)
+        found.append([torch.tensor(margins), *slopes])
     for other in found[1:]:
         torch.testing.assert_close(found[0], other, rtol=0, atol=0)
+
+
+def test_a_part_that_fails_on_another_thread_fails_the_call(monkeypatch):
+    def kernel(worker, count):
+        if worker == count - 1:
+            raise MemoryError
+
+    monkeypatch.setattr(threads, "workers", lambda _: 2)
+    with pytest.raises(MemoryError):
+        threads.share(kernel, 0)
 
 
 def cancelling_model(gap):

@@ -7,9 +7,11 @@ import numpy as np
 
 from ..support.arrays import Array
 from .batch import Batch, offsets_of
-from .pooling import HIGH, LOW, OWN, blocks_of, box_corners, filter_panels, panel_terms, pool
-from .pooling import pool_known as _pool_known
-from .products import Product
+from .blocks import blocks_of, filter_panels
+from .boxes import boxes_of
+from .pooling import HIGH, LOW, OWN, panel_terms, pool, pool_known
+from .products import Product, compress
+from .projection import Projection
 from .simd import LANES
 from .weights import Weights
 
@@ -22,13 +24,14 @@ class Evaluator:
 
     def __init__(self, weights: Weights, dtype: type) -> None:
         self.weights, self._dtype = weights, dtype
-        project, self._project_bias = weights.layer("project", dtype)
+        self._project = Projection(*weights.layer("project", dtype))
         self._filters, self._filter_bias = weights.layer("filters", dtype)
         self._hidden_weight, self._hidden_bias = weights.layer("hidden", dtype)
         self._output, self._output_bias = weights.layer("output", dtype)
-        self._project, self._hidden = Product(project), Product(self._hidden_weight)
+        self._hidden = Product(self._hidden_weight)
         self._panels = filter_panels(self._filters, weights.shape)
-        self._kept: Array = np.empty((len(self._panels), KEPT_WORDS, LANES), dtype)
+        self._kept: Array = np.empty((len(self._panels), 1 + KEPT_WORDS, LANES), dtype)
+        self._kept[:, 0] = 0
         self._kept_at = np.full(len(weights.embedding), -1, np.int32)
         self._kept_count = 0
 
@@ -41,7 +44,7 @@ class Evaluator:
         return Product(self._filters)
 
     def _vectors(self, rows: Array) -> Array:
-        return _relu(self._project(self.weights.embedding[rows]) + self._project_bias)
+        return self._project(self.weights.embedding, rows)
 
     def terms(self, rows: Array) -> Array:
         """[rows, terms]: what each word adds to each filter at each offset."""
@@ -51,16 +54,16 @@ class Evaluator:
         """The logits of texts given as embedding rows."""
         shape, rows, offsets = self.weights.shape, np.concatenate(texts), offsets_of(texts)
         if self._keep(rows):
-            best: Array = np.empty((len(texts), shape.features), self._dtype)
-            _pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets, best)
+            best = pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets)
         else:
             used = np.flatnonzero(np.bincount(rows)).astype(np.int32)
             number = np.empty(len(self._kept_at), np.int32)
             number[used] = np.arange(len(used))
             starts = np.zeros(len(used) + 1, np.int32)
             batch = Batch(used, starts, starts[:0], number[rows], offsets)
-            best = pool(self._vectors(used), self._panels, shape, batch, range(OWN, LOW)).best[0]
-        return self._head(best)
+            inputs = self._vectors(used)[None]
+            best = pool(inputs, self._panels, shape, batch, range(OWN, LOW)).best[0]
+        return self._head(best[:, : shape.features])
 
     def _keep(self, rows: Array) -> bool:
         """Have the terms of `rows` at hand, if they fit."""
@@ -75,7 +78,7 @@ class Evaluator:
                     return False
                 self._kept_at[:], self._kept_count = -1, 0
             first, self._kept_count = self._kept_count, self._kept_count + len(new)
-            panel_terms(self._vectors(new), self._panels, self._kept, first)
+            panel_terms(compress(self._vectors(new)[None]), self._panels, self._kept, first)
             self._kept_at[new] = np.arange(first, self._kept_count)
         return True
 
@@ -85,14 +88,10 @@ class Evaluator:
 
     def margins(self, batch: Batch, classes: Array, bound: str) -> Array:
         """For each text, a lower bound on how far its class leads every other, over all swaps."""
-        vectors, boxes = self._vectors(batch.rows), bound == "ibp"
-        if boxes:
-            corners = box_corners(vectors, batch.starts, batch.others)
-            low, high = (np.take_along_axis(vectors, corner, axis=0) for corner in corners)
-            vectors = np.concatenate([high + low, high - low]) / 2
-        sides = range(LOW, HIGH + 1)
-        best = pool(vectors, self._panels, self.weights.shape, batch, sides, boxes=boxes).best
-        low, high = _relu(best + self._filter_bias)
+        shape, vectors, boxes = self.weights.shape, self._vectors(batch.rows), bound == "ibp"
+        inputs = boxes_of(vectors, batch, 1.0, own=False) if boxes else vectors[None]
+        best = pool(inputs, self._panels, shape, batch, range(LOW, HIGH + 1)).best
+        low, high = _relu(best[:, :, : shape.features] + self._filter_bias)
         centre = self._hidden((high + low) / 2) + self._hidden_bias
         radius = self._hidden_sizes((high - low) / 2)
         low, high = _relu(centre - radius), _relu(centre + radius)

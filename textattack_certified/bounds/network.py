@@ -72,11 +72,11 @@ class Network(nn.Module):
     ) -> Outputs:
         """`embedded` has a row for each word of the batch. Bounds need the true `classes`."""
         sides = range(0 if clean else 1, 1 if classes is None else 3)
-        path = gradients if self.kernels and embedded.device.type == "cpu" else plain
-        vectors = relu(self.project(embedded))
-        best = path.pooled(
-            vectors, self.filters["weight"], self.shape, batch, sides, bound, epsilon
-        )
+        rest = (self.filters["weight"], self.shape, batch, sides, bound, epsilon)
+        if self.kernels and embedded.device.type == "cpu":
+            best = gradients.pooled(embedded, self.project, *rest)
+        else:
+            best = plain.pooled(relu(self.project(embedded)), *rest)
         features = relu(best + self.filters["bias"])
         if self.training and self.dropout:
             # One mask for all sides keeps the lower bound below the upper.

@@ -6,14 +6,28 @@ it were flat, and are not checked.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from ..support.arrays import Array
+
 LANES = 32
+_CACHE_LINE = 64
+_INT = ir.IntType(32)
+
+
+@njit(cache=True)
+def aligned(size: int, like: Array) -> Array:
+    """An empty array of `like`'s type that starts on a cache line."""
+    spare = np.empty(size + _CACHE_LINE // like.itemsize, like.dtype)
+    first = -np.int64(spare.ctypes.data) % _CACHE_LINE // like.itemsize
+    return spare[first : first + size]
 
 
 class Lanes(types.Type):
@@ -61,9 +75,8 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         scalar = context.cast(builder, arguments[1], signature.args[1], like.dtype)
         empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        return builder.shuffle_vector(first, empty, zeros)
+        first = builder.insert_element(empty, scalar, _INT(0))
+        return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, LANES), None))
 
     return Lanes(like.dtype)(like, value), build
 
@@ -87,18 +100,55 @@ def subtract(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, b), _lanewise(lambda builder, x, y: builder.fmul(x, y))
+
+
+def _llvm(name: str, builder: Any, *values: Any) -> Any:
+    vector = values[0].type
+    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    kind = ir.FunctionType(vector, [vector] * len(values))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
+    return a(a, b, c), _lanewise(partial(_llvm, "fmuladd"))
 
-    def fused(builder: Any, x: Any, y: Any, z: Any) -> Any:
-        name = f"llvm.fmuladd.v{LANES}f{a.dtype.bitwidth}"
-        kind = ir.FunctionType(x.type, [x.type] * 3)
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x, y, z])
 
-    return a(a, b, c), _lanewise(fused)
+@intrinsic
+def absolute(typing: Any, a: Any) -> Any:
+    return a(a), _lanewise(partial(_llvm, "fabs"))
 
 
 @intrinsic
 def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, `otherwise` in the rest."""
     return a(a, b, then, otherwise), _lanewise(_select_greater)
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of an element, which may lie past the array's end."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        values = [builder.bitcast(address, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, values)
+
+    return types.none(array, index), build
+
+
+@intrinsic
+def following(typing: Any, index: Any) -> Any:
+    """index + 1, hidden from LLVM, which would unroll the loop and run out of registers."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        more = builder.add(arguments[0], kind(1))
+        return builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", [more], side_effect=False)
+
+    return index(index), build

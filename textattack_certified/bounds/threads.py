@@ -1,17 +1,29 @@
-"""How many threads the kernels use."""
+"""Running a kernel on several threads.
 
+A kernel that can be shared ends with the arguments `worker` and `count`, releases the GIL, and does
+worker's part of the job. Parts never add to the same number, so results do not depend on `count`.
+"""
+
+import ctypes
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numba
+from llvmlite import ir
+from numba import njit, prange, types
+from numba.extending import intrinsic
 
 # Below this many multiplications, waking a second thread costs more than it saves.
-_WORTH_SHARING = 2_000_000
+_WORTH_SHARING = 4_000_000
+_Part = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
 @cache
 def _available() -> int:
+    """Start numba's threads, and count them."""
     # numba and torch may share one OpenMP runtime, whose thread count numba resets as it starts.
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else None
@@ -23,10 +35,60 @@ def _available() -> int:
 
 def workers(multiplications: int) -> int:
     """Threads for one kernel call: torch's number if it is loaded, else OMP_NUM_THREADS or all."""
-    available = _available()
     if multiplications < _WORTH_SHARING:
         return 1
+    available = _available()
     if torch := sys.modules.get("torch"):
         return min(available, torch.get_num_threads())
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return min(available, int(asked)) if asked.isdigit() and int(asked) else available
+
+
+def share(kernel: Callable[..., None], multiplications: int, *arguments: Any) -> None:
+    """Run every part of a kernel whose cost is about that of so many multiplications.
+
+    The parts run on numba's threads, which are torch's too where both use OpenMP. Threads of our
+    own would have to compete with torch's, which spin between its operations.
+    """
+    count = workers(multiplications)
+    if count == 1:
+        kernel(*arguments, 0, 1)
+        return
+    # ctypes swallows what a callback raises, so a part has failed until it says otherwise. Only
+    # an interrupt can strike before its `try`.
+    failures: list[BaseException | None] = [KeyboardInterrupt()] * count
+
+    def part(worker: int) -> None:
+        try:
+            kernel(*arguments, worker, count)
+            failures[worker] = None
+        except BaseException as error:
+            failures[worker] = error
+
+    _available()
+    callback = _Part(part)
+    _fan_out(ctypes.cast(callback, ctypes.c_void_p).value, count)
+    for failure in failures:
+        if failure is not None:
+            raise failure
+
+
+@intrinsic
+def _call(typing: Any, address: Any, worker: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1]])
+
+    return types.none(types.uint64, types.int64), build
+
+
+@njit(cache=True, nogil=True, parallel=True)
+def _fan_out(address: int, count: int) -> None:
+    for worker in prange(count):
+        _call(address, worker)
+
+
+@njit(cache=True)
+def part_of(size: int, worker: int, count: int) -> tuple[int, int]:
+    """The first and the stop of one worker's run of `range(size)`."""
+    return size * worker // count, size * (worker + 1) // count

@@ -7,9 +7,16 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from ..bounds.products import ENTRY_COST
+from ..bounds.simd import LANES, prefetch
+from ..bounds.threads import part_of, share
 from ..support.arrays import Array
 
 _BETA1, _BETA2, _EPS = 0.9, 0.999, 1e-8
+
+
+def read_rows(weight: Tensor, rows: Array) -> Tensor:
+    return weight.index_select(0, torch.as_tensor(rows, device=weight.device))
 
 
 class RowAdam:
@@ -39,8 +46,8 @@ class RowAdam:
     def read(self, rows: Array) -> Tensor:
         """A copy of these rows, up to date."""
         if self._decay:
-            self._catch_up(np.unique(rows))
-        return self.weight.index_select(0, torch.as_tensor(rows, device=self.weight.device))
+            self._catch_up(rows[_firsts(rows, len(self.weight)) == np.arange(len(rows))])
+        return read_rows(self.weight, rows)
 
     def settle(self) -> None:
         """Bring every row up to date."""
@@ -48,14 +55,17 @@ class RowAdam:
             self._catch_up(np.arange(len(self.weight), dtype=np.int32))
 
     def step(self, rows: Array, gradient: Tensor, rate: float) -> None:
-        """Update the rows just read. Gradients of a row listed twice add up."""
+        """Update the rows just read. Gradients of a row listed twice add up, in place."""
         self._clock += torch.tensor([1, rate], dtype=torch.float64)
         steps = int(self._clock[0])
         scales = (rate / (1 - _BETA1**steps), 1 / (1 - _BETA2**steps), self._decay)
         if self._decay:
             self._seen.numpy()[rows] = self._clock.numpy()
         if self._kernels:
-            _adam(*self._arrays(), rows, gradient.contiguous().numpy(), *map(float, scales))
+            slopes, firsts = gradient.contiguous().numpy(), _firsts(rows, len(self.weight))
+            _merge(slopes, firsts)
+            job = (*self._arrays(), rows, firsts, slopes, *map(float, scales))
+            share(_adam, slopes.size * ENTRY_COST, *job)
             return
         at, places = (
             torch.as_tensor(rows, device=gradient.device).long().unique(return_inverse=True)
@@ -86,7 +96,8 @@ class RowAdam:
             axis=1,
         )
         if self._kernels:
-            _drift(*self._arrays(), rows, factors.astype(np.float32), np.float32(self._decay))
+            job = (*self._arrays(), rows, factors.astype(np.float32), np.float32(self._decay))
+            share(_drift, len(rows) * self.weight.shape[1] * ENTRY_COST, *job)
             return
         at = torch.as_tensor(rows, device=self.weight.device).long()
         coast, early, pull, fade, middle, kept = (
@@ -105,30 +116,55 @@ class RowAdam:
 _TINY = 1e-30
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True)
+def _firsts(rows: Array, size: int) -> Array:
+    """For each entry of `rows`, the first place that has the same row."""
+    place_of, firsts = np.empty(size, np.int32), np.empty(len(rows), np.int32)
+    for place in range(len(rows) - 1, -1, -1):
+        place_of[rows[place]] = place
+    for place in range(len(rows)):
+        firsts[place] = place_of[rows[place]]
+    return firsts
+
+
+@njit(cache=True)
+def _merge(gradient: Array, firsts: Array) -> None:
+    for place in range(len(firsts)):
+        if firsts[place] != place:
+            for i in range(gradient.shape[1]):
+                gradient[firsts[place], i] += gradient[place, i]
+
+
+@njit(cache=True, inline="always")
+def _fetch(weight: Array, mean: Array, square: Array, row: int) -> None:
+    for at in range(row * weight.shape[1], (row + 1) * weight.shape[1], LANES // 2):
+        prefetch(weight, at)
+        prefetch(mean, at)
+        prefetch(square, at)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def _adam(
     weight: Array,
     mean: Array,
     square: Array,
     rows: Array,
+    firsts: Array,
     gradient: Array,
     rate: float,
     unbias: float,
     decay: float,
+    worker: int,
+    count: int,
 ) -> None:
-    """`gradient` is used up: repeated rows are added into their first."""
-    first = np.zeros(len(weight), np.int32)
-    for place in range(len(rows)):
-        if first[rows[place]]:
-            gradient[first[rows[place]] - 1] += gradient[place]
-        else:
-            first[rows[place]] = place + 1
     real = weight.dtype.type
     new1, new2, eps, tiny = real(1 - _BETA1), real(1 - _BETA2), real(_EPS), real(_TINY)
     size, bias, pull, zero = real(rate), real(unbias), real(decay), real(0)
-    for place in range(len(rows)):
+    first, stop = part_of(len(rows), worker, count)
+    for place in range(first, stop):
+        _fetch(weight, mean, square, rows[min(place + 1, stop - 1)])
         row = rows[place]
-        if first[row] != place + 1:
+        if firsts[place] != place:
             continue
         w, m, v, g = weight[row], mean[row], square[row], gradient[place]
         for i in range(len(w)):
@@ -139,12 +175,21 @@ def _adam(
             w[i] -= size * moved / (math.sqrt(spread * bias) + eps)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _drift(
-    weight: Array, mean: Array, square: Array, rows: Array, factors: Array, decay: float
+    weight: Array,
+    mean: Array,
+    square: Array,
+    rows: Array,
+    factors: Array,
+    decay: float,
+    worker: int,
+    count: int,
 ) -> None:
     one, zero, eps = np.float32(1), np.float32(0), np.float32(_EPS)
-    for place in range(len(rows)):
+    first, stop = part_of(len(rows), worker, count)
+    for place in range(first, stop):
+        _fetch(weight, mean, square, rows[min(place + 1, stop - 1)])
         w, m, v, own = weight[rows[place]], mean[rows[place]], square[rows[place]], factors[place]
         coast, early, pull, fade, middle, kept = own[0], own[1], own[2], own[3], own[4], own[5]
         kept = kept if kept > 1e-10 else zero

@@ -21,7 +21,7 @@ from ..threat.words import splitter
 from .eibc import Shrinker, box_size
 from .embedding import initial_embedding
 from .losses import EIBCLoss
-from .rows import RowAdam
+from .rows import RowAdam, read_rows
 from .stages import Batches, DenseAdam, Material, Stage, Step, flat_then_cosine, own_share, prefixed
 
 # The paper's EIBC+normal keeps its rate for 15 of its 20 epochs of EIBC.
@@ -129,7 +129,7 @@ class TextCNNTrainer:
         return pack(texts, slots or self._slots, self._vocabulary.size)
 
     def _embed(self, rows: Array) -> Tensor:
-        return self._embedding.index_select(0, torch.as_tensor(rows, device=self._device))
+        return read_rows(self._embedding, rows)
 
     def _text_step(self, step: Step) -> float:
         assert self._shrinker is not None

@@ -1,0 +1,176 @@
+"""The pooling kernel's backward pass.
+
+Max-pooling passes the gradient at one position a filter, so this touches one word for each term of
+each text, however long the text is.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..support.arrays import Array
+from .batch import Batch
+from .blocks import Blocks, Line, blocks_of, line_up
+from .boxes import CENTRE, RADIUS, WORD
+from .pooling import LOW, OWN, Pooled
+from .shape import Convolutions
+from .simd import LANES, absolute, aligned, load, multiply_add, splat, store
+from .threads import part_of, share
+
+# The columns of a feature's list of winners: the layer of the inputs, the place in the line, and
+# the place in a panel of `Pooled.word`, or -1 for the slot's own word.
+_LAYER, _PLACE, _CHOICE = 0, 1, 2
+
+
+def spread(
+    gradient: Array,
+    pooled: Pooled,
+    inputs: Array,
+    filters: Array,
+    shape: Convolutions,
+    batch: Batch,
+    sides: range,
+    epsilon: float,
+) -> tuple[Array, Array]:
+    """The gradients by `pool`'s inputs and by the filter matrix, from that by `best`."""
+    blocks = blocks_of(shape)
+    to_inputs = aligned(inputs.size, inputs).reshape(inputs.shape)
+    to_filters = np.empty_like(filters)
+    line = line_up(batch.tokens, batch.offsets, blocks.reach)
+    job = (gradient, pooled, inputs, filters, blocks, line, sides.start, float(epsilon))
+    share(_spread, len(sides) * batch.texts * filters.size, *job, to_inputs, to_filters)
+    return to_inputs, to_filters
+
+
+@njit(cache=True, inline="always")
+def _note(winners: Array, amounts: Array, live: int, winner: Any, amount: float) -> int:
+    winners[live, _LAYER], winners[live, _PLACE], winners[live, _CHOICE] = winner
+    amounts[live] = amount
+    return live + (amount != 0)
+
+
+@njit(cache=True)
+def _word_winners(
+    gradient: Array,
+    where: Array,
+    firsts: Array,
+    feature: int,
+    first_side: int,
+    epsilon: float,
+    winners: Array,
+    amounts: Array,
+) -> int:
+    live = 0
+    for s in range(len(gradient)):
+        swapped = 0.0 if first_side + s == OWN else epsilon
+        for text in range(len(firsts)):
+            amount, place = gradient[s, text, feature], firsts[text] + int(where[s, text, feature])
+            choice = (s * len(firsts) + text) * LANES + feature % LANES
+            live = _note(winners, amounts, live, (0, place, choice), amount * swapped)
+            live = _note(winners, amounts, live, (0, place, -1), amount * (1 - swapped))
+    return live
+
+
+@njit(cache=True)
+def _box_winners(
+    gradient: Array,
+    where: Array,
+    firsts: Array,
+    feature: int,
+    first_side: int,
+    winners: Array,
+    amounts: Array,
+) -> int:
+    """The radii come last. Where both bounds won at one place, they share a winner."""
+    live, s = 0, LOW - first_side
+    for text in range(len(firsts) if first_side == OWN else 0):
+        place = firsts[text] + int(where[OWN, text, feature])
+        live = _note(winners, amounts, live, (WORD, place, -1), gradient[OWN, text, feature])
+    for layer, sign in ((CENTRE, 1), (RADIUS, -1)):
+        for text in range(len(firsts)):
+            low, high = sign * gradient[s, text, feature], gradient[s + 1, text, feature]
+            low_at = firsts[text] + int(where[s, text, feature])
+            high_at = firsts[text] + int(where[s + 1, text, feature])
+            moved = low if low_at == high_at else 0.0
+            live = _note(winners, amounts, live, (layer, low_at, -1), low - moved)
+            live = _note(winners, amounts, live, (layer, high_at, -1), high + moved)
+    return live
+
+
+@njit(cache=True, inline="always")
+def _exchange(
+    inputs: Array, to_inputs: Array, places: Array, shares: Array, run: Any, weights: Any
+) -> Any:
+    """Give some rows their share of the weights, and return the sum of their shares of inputs."""
+    (first, stop, column), total = run, splat(inputs, 0)
+    for i in range(np.uint64(first), np.uint64(stop)):
+        amount, at = splat(inputs, shares[i]), places[i] + column
+        total = multiply_add(amount, load(inputs, at), total)
+        store(to_inputs, at, multiply_add(amount, weights, load(to_inputs, at)))
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _spread(
+    gradient: Array,
+    pooled: Pooled,
+    inputs: Array,
+    filters: Array,
+    blocks: Blocks,
+    line: Line,
+    first_side: int,
+    epsilon: float,
+    to_inputs: Array,
+    to_filters: Array,
+    worker: int,
+    count: int,
+) -> None:
+    """A worker owns some columns of every row, so sums have one order and no races."""
+    (depth, words, size), (rows, firsts, _), where = inputs.shape, line, pooled.where
+    begin, end = part_of(size // LANES, worker, count)
+    begin, end, used = begin * LANES, end * LANES, min(end * LANES, filters.shape[1])
+    for word in range(depth * words):
+        for column in range(begin, end, LANES):
+            store(to_inputs, word * size + column, splat(inputs, 0))
+    most, chosen = 6 * len(firsts) + 1, pooled.word.reshape(-1)
+    winners, amounts = np.empty((most, 3), np.int64), np.empty(most, inputs.dtype)
+    places, shares = np.empty(most, np.int64), np.empty(most, inputs.dtype)
+    weights = np.zeros(size, inputs.dtype)
+    by_value, by_size = np.zeros_like(weights), np.zeros_like(weights)
+
+    for feature in range(gradient.shape[2]):
+        if depth > 1:
+            found = _box_winners(gradient, where, firsts, feature, first_side, winners, amounts)
+        else:
+            found = _word_winners(
+                gradient, where, firsts, feature, first_side, epsilon, winners, amounts
+            )
+        width = blocks.width[feature // LANES]
+        for k in range(width):
+            panel = blocks.panel[feature // LANES] + k
+            term = blocks.terms[panel, feature % LANES]
+            if term < 0:
+                continue
+            live = signed = 0
+            for i in range(found):
+                layer, choice = winners[i, _LAYER], winners[i, _CHOICE]
+                word = np.int64(rows[np.uint64(winners[i, _PLACE] + k - (width - 1) // 2)]) - 1
+                if choice >= 0:
+                    word = chosen[panel * len(gradient) * len(firsts) * LANES + choice]
+                places[live], shares[live] = (layer * words + word) * size, amounts[i]
+                live += word >= 0
+                signed = signed if layer == RADIUS else live
+
+            row, to_row = filters[term], to_filters[term]
+            for column in range(np.uint64(begin), np.uint64(used)):
+                weights[column] = row[column]
+            for at in range(begin, end, LANES):
+                own = load(weights, at)
+                total = _exchange(inputs, to_inputs, places, shares, (0, signed, at), own)
+                store(by_value, at, total)
+                own = absolute(own)
+                total = _exchange(inputs, to_inputs, places, shares, (signed, live, at), own)
+                store(by_size, at, total)
+            for column in range(np.uint64(begin), np.uint64(used)):
+                to_row[column] = by_value[column] + np.sign(row[column]) * by_size[column]
