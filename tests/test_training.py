@@ -7,9 +7,13 @@ import pytest
 import torch
 
 import textattack_certified as tac
+from textattack_certified.bounds import threads
 from textattack_certified.bounds.batch import Batch
+from textattack_certified.bounds.network import Network
+from textattack_certified.bounds.shape import Convolutions
 from textattack_certified.config import load_recipe, shipped_recipes
 from textattack_certified.training.eibc import eibc_gradient
+from textattack_certified.training.living import living
 from textattack_certified.training.rows import RowAdam
 from textattack_certified.training.stages import flat_then_cosine
 
@@ -48,6 +52,43 @@ def test_eibc_kernel_matches_the_module(p, stiffness):
     )
     assert fast[0] == pytest.approx(plain[0]) and plain[1][8:].any()
     torch.testing.assert_close(fast[1], plain[1])
+
+
+@pytest.mark.parametrize("size", [5, 64, 71, 130])
+def test_eibc_kernel_gives_the_same_bits_on_any_threads(monkeypatch, size):
+    rng = np.random.default_rng(size)
+    vectors, strangers = torch.tensor(rng.normal(size=(12, size))), rng.integers(8, 12, (4, 3))
+    starts, others = np.array([0, 2, 2, 5, 6], np.int32), np.array([4, 1, 5, 6, 0, 4], np.int32)
+    batch = Batch(np.arange(8), starts, others, np.arange(4), np.array([0, 4]))
+    job = (tac.EIBCLoss(1.2 * size), vectors, batch, strangers)
+    alone = eibc_gradient(*job)
+    torch.testing.assert_close(alone[1], eibc_gradient(*job, kernels=False)[1])
+    monkeypatch.setattr(threads, "workers", lambda _: 3)
+    torch.testing.assert_close(eibc_gradient(*job), alone, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("bound", ["ibp", "window"])
+def test_leaving_out_dead_units_changes_no_output_or_gradient(bound):
+    torch.manual_seed(0)
+    shape = Convolutions((2, 3), 20)
+    network = Network(shape, dimensions=40, projection=70, hidden=30, classes=3).double()
+    with torch.no_grad():
+        for layer in network.layers()[1:4]:
+            dead = torch.rand(len(layer.bias)) < 0.5
+            layer.bias[dead] = 0
+            layer.weight[dead[shape.feature_of_term] if len(layer.weight) == 100 else dead] = 0
+    small = living(network.layers())
+    assert small.shape.filters < 18 and len(small.hidden.bias) < 27 and len(small.project.bias) < 63
+
+    starts, others = np.array([0, 2, 2, 5, 6], np.int32), np.array([4, 1, 5, 6, 0, 4], np.int32)
+    batch = Batch(np.arange(7), starts, others, np.array([0, 1, 2, 2, 3]), np.array([0, 3, 5]))
+    embedded, found = torch.randn(7, 40).double().requires_grad_(), []
+    for kernels, layers in ((False, None), (True, small)):
+        network.kernels = kernels
+        outputs = torch.cat(network(embedded, batch, torch.arange(2), bound=bound, layers=layers))
+        slopes = torch.autograd.grad(outputs.square().sum(), [embedded, *network.parameters()])
+        found.append([outputs, *slopes])
+    torch.testing.assert_close(*found)
 
 
 def test_dr_loss_by_hand():

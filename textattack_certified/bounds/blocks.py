@@ -1,6 +1,6 @@
 """How the kernels lay out filters and texts."""
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
     reach: int
 
 
-@cache
+@lru_cache(64)
 def blocks_of(shape: Convolutions) -> Blocks:
     widths = np.repeat(shape.widths, shape.filters)
     first_terms = np.cumsum([0, *shape.widths[:-1]])[:, None] * shape.filters

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from numba import njit
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..support.arrays import Array
 from .batch import Batch
@@ -22,7 +22,8 @@ from .threads import part_of, share
 
 def pooled(
     embedded: Tensor,
-    project: nn.Linear,
+    weight: Tensor,
+    bias: Tensor,
     filters: Tensor,
     shape: Convolutions,
     batch: Batch,
@@ -30,9 +31,9 @@ def pooled(
     bound: str,
     epsilon: float,
 ) -> Tensor:
-    """The same as `plain.pooled` of the projected words, on a CPU."""
+    """The same as `plain.pooled` of the words projected by `weight` and `bias`, on a CPU."""
     settings = (shape, batch, sides, float(epsilon), bound == "ibp" and sides.stop > LOW)
-    return _Pool.apply(embedded, project.weight, project.bias, filters, settings)
+    return _Pool.apply(embedded, weight, bias, filters, settings)
 
 
 class _Pool(torch.autograd.Function):

@@ -20,6 +20,7 @@ from ..support.processes import processes
 from ..threat.words import splitter
 from .eibc import Shrinker, box_size
 from .embedding import initial_embedding
+from .living import living
 from .losses import EIBCLoss
 from .rows import RowAdam, read_rows
 from .stages import Batches, DenseAdam, Material, Stage, Step, flat_then_cosine, own_share, prefixed
@@ -75,6 +76,7 @@ class TextCNNTrainer:
             recipe.decay == "decoupled",
             recipe.clip,
         )
+        self._units_die = recipe.decay == "l2" and self._device.type == "cpu"
         self._uses_bound, self._shrinker = "ibp" in recipe.method, None
         if "eibc" in recipe.method:
             alpha = _usual_distance(vectors, float(recipe.p)) * _AUTO_ALPHA
@@ -200,6 +202,7 @@ class TextCNNTrainer:
             clean=beta < 1,
             bound=recipe.bound,
             epsilon=epsilon,
+            layers=living(self._network.layers()) if self._units_die else None,
         )
         loss = torch.zeros((), device=self._device)
         if beta < 1:
