@@ -20,8 +20,10 @@ def machine() -> str:
     features = [
         flag for flag in ("avx2", "avx512f", "avx512_bf16") if re.search(rf"\b{flag}\b", info)
     ]
+    features = [*re.findall(r"cpu (family)\s*:( \d+)", info)[:1], *features]
     threads = os.environ.get("OMP_NUM_THREADS", os.cpu_count())
-    return f"{name[1] if name else platform.processor()} ({', '.join(features)}), {threads} threads"
+    details = ", ".join(map("".join, features))
+    return f"{name[1] if name else platform.processor()} ({details}), threads: {threads}"
 
 
 def seconds(action: Callable[[], Any], repeats: int = 1) -> float:

@@ -8,11 +8,11 @@ import torch
 
 import textattack_certified as tac
 from textattack_certified.bounds import threads
-from textattack_certified.bounds.batch import Batch
+from textattack_certified.bounds.batch import Batch, Slots
 from textattack_certified.bounds.network import Network
 from textattack_certified.bounds.shape import Convolutions
 from textattack_certified.config import load_recipe, shipped_recipes
-from textattack_certified.training.eibc import eibc_gradient
+from textattack_certified.training.eibc import Tether, eibc_gradient
 from textattack_certified.training.living import living
 from textattack_certified.training.rows import RowAdam
 from textattack_certified.training.stages import flat_then_cosine
@@ -222,6 +222,32 @@ def test_the_teacher_labels_pieces_by_what_is_in_them():
     assert all((np.diff(piece) == 1).all() for piece in cut)
 
 
+def test_a_spliced_text_is_one_texts_start_and_anothers_end():
+    from textattack_certified.training.teacher import Teacher
+
+    texts = [100 * row + np.arange(10) for row in range(200)]
+    spliced, changed = Teacher.spliced(texts, 0.5, np.random.default_rng(0)), 0
+    for row, text in enumerate(spliced):
+        start, end = text[text // 100 == row], text[text // 100 != row]
+        assert (start == texts[row][: len(start)]).all()
+        assert (end == texts[row - 1][10 - len(end) :]).all()
+        changed += len(end) > 0
+    assert 70 < changed < 130
+
+
+def test_the_tether_brings_along_a_synonym_that_no_text_has():
+    slots = Slots(np.arange(3, dtype=np.int32), *(np.int32(a) for a in ([0, 0, 1, 1], [0])))
+    gaps = []
+    for weight in (0, 1):  # Word 0 is pushed away. Word 1 has it as a synonym, and word 2 does not.
+        embedding, rng = torch.zeros(3, 4), np.random.default_rng(0)
+        tether, adam = Tether(embedding, [np.array([0, 2])], slots, weight, 1), RowAdam(embedding)
+        for _ in range(100):
+            adam.step(*tether.added(np.zeros(1, np.int32), torch.ones(1, 4), rng), 0.01)
+        assert embedding[0].norm() > 1 and not embedding[2].any()
+        gaps.append((embedding[0] - embedding[1]).norm())
+    assert gaps[1] < gaps[0] / 4
+
+
 def test_training_with_a_teacher(tmp_path):
-    model = tac.train("demo", out=tmp_path, teacher=True, beta_end=0.6)
+    model = tac.train("demo", out=tmp_path, teacher=True, splicing=0.3, beta_end=0.6)
     assert tac.certify(model, "demo:test").certified_accuracy > 0.8

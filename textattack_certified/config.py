@@ -65,6 +65,8 @@ class TextCNNRecipe(Recipe):
     averaging: Share = 0.0
     teacher: bool = False
     least_piece: Share = 0.3
+    splicing: Share = 0.0
+    tether: Amount = 0.0
     gamma: Annotated[float, Field(gt=0, le=1, strict=True)] = 1.0
 
     alpha: Amount | Literal["auto"] = "auto"
@@ -111,6 +113,7 @@ class GaussianRecipe(SmoothingRecipe):
     ramp: Share = 0.3
     mu: Amount = 1.0
     gamma: Amount = 1.0
+    tether: Amount = 0.0
     eibc_steps: Whole = 2000
     eibc_words: Count = 512
     eibc_rate: Positive = 0.01

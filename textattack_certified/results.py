@@ -14,7 +14,7 @@ from .support.errors import InputError
 from .support.files import damaged, read_versioned
 
 FORMAT_VERSION = 1
-RECORDS, SUMMARY, TABLE = "records.jsonl", "summary.json", "synonyms.json"
+RECORDS, SUMMARY, RUN = "records.jsonl", "summary.json", "run.json"
 
 
 class Verdict(StrEnum):
@@ -97,7 +97,7 @@ def merge_records(streams: Iterable[Iterable[Record]]) -> Iterator[Record]:
 
 def read_summary(folder: Path) -> dict[str, Any]:
     if not (folder / SUMMARY).is_file():
-        unfinished = (folder / "run.json").exists()
+        unfinished = (folder / RUN).exists()
         remedy = "Run its command again to finish it" if unfinished else "Give the --out of a run"
         raise InputError(f"{folder} holds no finished results: it has no {SUMMARY}. {remedy}.")
     summary = read_versioned(folder / SUMMARY, "results", FORMAT_VERSION)

@@ -99,7 +99,7 @@ class Network(nn.Module):
         sides = range(0 if clean else 1, 1 if classes is None else 3)
         rest = (filters.weight, shape, batch, sides, bound, epsilon)
         if self.kernels and embedded.device.type == "cpu":
-            best = gradients.pooled(embedded, *project, *rest)
+            best = gradients.pooled(embedded, project.weight, project.bias, *rest)
         else:
             best = plain.pooled(relu(linear(embedded, *project)), *rest)
         features = relu(best + filters.bias)

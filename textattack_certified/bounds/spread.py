@@ -155,7 +155,7 @@ def _spread(
             live = signed = 0
             for i in range(found):
                 layer, choice = winners[i, _LAYER], winners[i, _CHOICE]
-                word = np.int64(rows[np.uint64(winners[i, _PLACE] + k - (width - 1) // 2)]) - 1
+                word = int(rows[np.uint64(winners[i, _PLACE] + k - (width - 1) // 2)]) - 1
                 if choice >= 0:
                     word = chosen[panel * len(gradient) * len(firsts) * LANES + choice]
                 places[live], shares[live] = (layer * words + word) * size, amounts[i]

@@ -8,7 +8,7 @@ import torch
 from ..bounds.network import Network, leads
 from ..bounds.weights import Weights
 from ..models.lexicon import Lexicon
-from ..support.arrays import Array
+from ..support.arrays import Array, length_groups
 from ..support.errors import InputError, brief
 
 _TOKENS_AT_ONCE = 16_384
@@ -28,10 +28,7 @@ class DeviceBounds:
     @torch.no_grad()
     def margins(self, texts: Sequence[Sequence[str]], classes: Array, bound: str) -> Array:
         margins, device = np.empty(len(texts)), self._embedding.device
-        order = np.argsort([-len(tokens) for tokens in texts])
-        while len(order):
-            count = max(1, _TOKENS_AT_ONCE // max(1, len(texts[order[0]])))
-            chosen, order = order[:count], order[count:]
+        for chosen in length_groups([len(tokens) for tokens in texts], _TOKENS_AT_ONCE):
             batch = self._lexicon.batch([texts[i] for i in chosen])
             embedded = self._embedding[torch.as_tensor(batch.rows, device=device)].double()
             own = torch.as_tensor(classes[chosen], device=device)

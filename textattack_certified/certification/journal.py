@@ -10,8 +10,8 @@ from typing import Any
 from ..results import (
     FORMAT_VERSION,
     RECORDS,
+    RUN,
     SUMMARY,
-    TABLE,
     Record,
     Tally,
     identity,
@@ -30,9 +30,8 @@ from ..support.files import (
     write_json,
 )
 from ..support.processes import processes
-from ..threat.table import SynonymTable
+from ..threat.table import TABLE, SynonymTable
 
-_RUN = "run.json"
 _SECONDS_BETWEEN_CLOCK_SAVES = 30
 
 
@@ -47,7 +46,7 @@ class Journal:
     def opened(self, table: SynonymTable) -> Iterator[bytearray]:
         """Lock and check the folder, and yield a flag for each row that is already decided."""
         with locked(self._folder):
-            if (self._folder / _RUN).exists():
+            if (self._folder / RUN).exists():
                 self._check_earlier_run()
             elif taken := [n for n in (RECORDS, SUMMARY, TABLE) if (self._folder / n).exists()]:
                 raise InputError(
@@ -68,12 +67,12 @@ class Journal:
             yield done
 
     def _check_earlier_run(self) -> None:
-        earlier = read_versioned(self._folder / _RUN, "results", FORMAT_VERSION)
+        earlier = read_versioned(self._folder / RUN, "results", FORMAT_VERSION)
         try:
             changed = differences(identity(earlier), identity(self._description))
             self._earlier_seconds = float(earlier["seconds"])
         except (KeyError, TypeError, AttributeError):
-            raise damaged(self._folder / _RUN, "a part of it is missing") from None
+            raise damaged(self._folder / RUN, "a part of it is missing") from None
         if changed:
             raise InputError(
                 f"{self._folder} holds results for another {', '.join(changed)}, which must not be "
@@ -85,7 +84,7 @@ class Journal:
 
     def _save_clock(self) -> None:
         if processes().rank == 0:
-            write_json(self._folder / _RUN, self._description | {"seconds": self._seconds()})
+            write_json(self._folder / RUN, self._description | {"seconds": self._seconds()})
 
     def records(self) -> Iterator[Record]:
         return read_records(self._folder / RECORDS)

@@ -139,13 +139,3 @@ def padded(texts: Sequence[Array], device: torch.device) -> tuple[Tensor, Tensor
     matrix = np.zeros(mask.shape, np.int64)
     matrix[mask] = np.concatenate(texts)
     return torch.as_tensor(matrix, device=device), torch.as_tensor(mask, device=device)
-
-
-def length_groups(lengths: Sequence[int]) -> list[Array]:
-    """The indices of texts, in groups of like length that each fit one forward pass."""
-    order, groups = np.argsort(lengths, kind="stable")[::-1], []
-    while len(order):
-        count = max(1, TOKENS_AT_ONCE // max(1, lengths[order[0]]))
-        groups.append(order[:count].copy())
-        order = order[count:]
-    return groups

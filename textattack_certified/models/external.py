@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from ..labels import Labels
-from ..support.arrays import Array
+from ..support.arrays import Array, length_groups
 from ..support.errors import InputError
 from ..support.huggingface import encodable, load_pretrained, longest_input
 from ..support.processes import processes
 from ..threat.model import ThreatModel
 from ..threat.table import SynonymTable
 from .base import Classifier
-from .encoder import length_groups
+from .encoder import TOKENS_AT_ONCE
 from .smoothed import full_precision
 
 _WRAPPER_BATCH = 32
@@ -54,7 +54,7 @@ class HuggingFaceClassifier(External):
         tokenizer, device = self._tokenizer, self._model.device
         encoded = tokenizer(list(map(encodable, texts)), truncation=True, max_length=self.max_words)
         scores = np.empty((len(texts), len(self.labels)))
-        groups = length_groups([len(ids) for ids in encoded["input_ids"]])
+        groups = length_groups([len(ids) for ids in encoded["input_ids"]], TOKENS_AT_ONCE)
         if tokenizer.pad_token is None:
             groups = list(np.arange(len(texts))[:, None])
         with full_precision(device):

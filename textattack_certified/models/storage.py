@@ -23,14 +23,14 @@ from ..support.files import (
     write_json,
 )
 from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
+from ..threat.table import TABLE, SynonymTable
 from .base import Classifier, Parts
 
 FORMAT_VERSION = 1
-CONFIG, _WEIGHTS, _TABLE = "config.json", "model.safetensors", "synonyms.json"
+CONFIG, CHECKPOINT, _WEIGHTS = "config.json", "checkpoint.safetensors", "model.safetensors"
 # A new model is written here whole, its config last, and then moved up file by file. Until the
 # config has moved too, a file that is still here counts and its namesake above does not.
-_STAGING = ".saving"
+STAGING = ".saving"
 _KINDS = {
     "textcnn": ("textcnn", "TextCNN"),
     "unit-substitution": ("substitution", "SubstitutionModel"),
@@ -71,17 +71,17 @@ def exact(model_wrapper):
 
 def files_in_the_way(folder: Path) -> list[str]:
     """The files that saving a model here would replace."""
-    names = (CONFIG, _WEIGHTS, _TABLE, "vocabulary.json", "tokenizer.json", *_PLUGIN_FILES)
+    names = (CONFIG, _WEIGHTS, TABLE, "vocabulary.json", "tokenizer.json", *_PLUGIN_FILES)
     return [name for name in names if _current(folder, name).exists()]
 
 
 def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> None:
     """`training` says how the model was made, and holds its `history`."""
     finish_saving(folder)
-    staging, parts = folder / _STAGING, model.parts()
+    staging, parts = folder / STAGING, model.parts()
     make_folder(staging)
     write_atomically(staging / _WEIGHTS, save(parts.tensors))
-    others = {_TABLE: model.threat.table.to_json(), **parts.files}
+    others = {TABLE: model.threat.table.to_json(), **parts.files}
     for name, content in others.items():
         write_atomically(staging / name, json.dumps(content).encode())
     for name, code in _PLUGIN_FILES.items():
@@ -104,7 +104,7 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
 
 def finish_saving(folder: Path) -> None:
     """Move a wholly staged model into place, and discard a partly staged one."""
-    staging = folder / _STAGING
+    staging = folder / STAGING
     if (staging / CONFIG).exists():
         for path in sorted(staging.iterdir(), key=lambda path: path.name == CONFIG):
             path.replace(folder / path.name)
@@ -112,8 +112,8 @@ def finish_saving(folder: Path) -> None:
 
 
 def _current(folder: Path, name: str) -> Path:
-    staged = folder / _STAGING / name
-    return staged if staged.exists() and (folder / _STAGING / CONFIG).exists() else folder / name
+    staged = folder / STAGING / name
+    return staged if staged.exists() and (folder / STAGING / CONFIG).exists() else folder / name
 
 
 def find_model(source: str | Path) -> Path:
@@ -135,7 +135,7 @@ def find_model(source: str | Path) -> Path:
 def read_config(folder: Path) -> dict[str, Any]:
     path = _current(folder, CONFIG)
     if not path.is_file():
-        unfinished = (folder / "checkpoint.safetensors").exists()
+        unfinished = (folder / CHECKPOINT).exists()
         remedy = (
             "Run its train command again to finish it"
             if unfinished
@@ -165,7 +165,7 @@ def _verified(folder: Path, name: str, config: dict[str, Any]) -> Path:
 
 
 def _load_threat(folder: Path, config: dict[str, Any]) -> ThreatModel:
-    table = SynonymTable.from_json(json.loads(_verified(folder, _TABLE, config).read_bytes()))
+    table = SynonymTable.from_json(json.loads(_verified(folder, TABLE, config).read_bytes()))
     return ThreatModel.from_description(table, config["threat_model"])
 
 
@@ -175,7 +175,7 @@ def load_model(source: str | Path) -> Classifier:
     module, name = _KINDS[config["kind"]]
     kind: type[Classifier] = getattr(importlib.import_module(f".{module}", __package__), name)
     try:
-        others = [file for file in config["files"] if file not in (_WEIGHTS, _TABLE)]
+        others = [file for file in config["files"] if file not in (_WEIGHTS, TABLE)]
         files = {file: json.loads(_verified(folder, file, config).read_bytes()) for file in others}
         parts = Parts(config["settings"], load_file(_verified(folder, _WEIGHTS, config)), files)
         model = kind.assemble(parts, Labels(config["labels"]), _load_threat(folder, config))

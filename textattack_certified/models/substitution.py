@@ -7,11 +7,11 @@ import numpy as np
 
 from ..labels import Labels
 from ..smoothing.substitution import PerturbationSets, Substitution, shift
-from ..support.arrays import Array
+from ..support.arrays import Array, length_groups
 from ..support.files import fingerprint
 from ..threat.model import ThreatModel
 from .base import Classifier, Parts
-from .encoder import Encoder, length_groups, padded
+from .encoder import TOKENS_AT_ONCE, Encoder, padded
 from .smoothed import Requirement, Sampler, SmoothedClassifier, full_precision
 
 _WORDS_FILE = "vocabulary.json"
@@ -69,7 +69,7 @@ class SubstitutionModel(SubstitutionSmoothed):
         encoder, rows = self.encoder, self.encode(texts)
         found = np.empty((len(texts), encoder.dense.out_features), np.float32)
         with full_precision(encoder.embedding.device):
-            for group in length_groups([len(row) for row in rows]):
+            for group in length_groups([len(row) for row in rows], TOKENS_AT_ONCE):
                 ids, mask = padded([rows[i] for i in group], encoder.embedding.device)
                 found[group] = encoder(encoder.embedding[ids], mask).cpu().numpy()
         return found

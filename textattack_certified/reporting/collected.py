@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ..results import (
     RECORDS,
-    TABLE,
     Record,
     Tally,
     identity,
@@ -21,7 +20,7 @@ from ..support.console import note
 from ..support.errors import InputError
 from ..support.files import damaged, differences
 from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
+from ..threat.table import TABLE, SynonymTable
 
 if TYPE_CHECKING:
     import pandas

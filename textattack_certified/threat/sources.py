@@ -12,7 +12,7 @@ from ..support.downloads import Remote, cache_folder, download, find_local
 from ..support.errors import InputError, excerpt, nearest
 from ..support.files import make_folder, write_json
 from ..support.interop import import_textattack, textattack_cache
-from .table import SynonymTable
+from .table import TABLE, SynonymTable
 from .table_files import read_table, table_from_pairs
 from .transformations import WordSource, table_from_file, table_of
 
@@ -38,8 +38,8 @@ def load_table(source: Any, words: WordSource | None = None) -> SynonymTable:
     if isinstance(source, str) and source in _NAMED:
         return _NAMED[source]()
     path = Path(source)
-    if (path / "synonyms.json").is_file():  # A folder of a model or of results.
-        path /= "synonyms.json"
+    if (path / TABLE).is_file():
+        path /= TABLE
     if not path.is_file():
         raise InputError(
             f"There is no synonym table or file {excerpt(source, 200)}. "

@@ -13,6 +13,7 @@ from ..support.limits import MAX_SYNONYMS
 from .words import casings, has_marks, splitter
 
 FORMAT_VERSION = 1
+TABLE = "synonyms.json"  # Its file in a folder of a model or of results.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,13 @@ from ..bounds.batch import Batch, Slots, pack
 from ..support.arrays import Array
 from .eibc_kernels import loss_and_gradient
 from .losses import EIBCLoss
-from .rows import RowAdam
+from .rows import RowAdam, read_rows
 from .stages import Stage, Step
 
 # A step draws this many random words, and each word takes its strangers from them. The expected
 # loss is the paper's, and far fewer embedding rows are touched.
 _STRANGER_POOL = 256
+_TETHERED_WORDS = 4096
 
 
 class WordDraws:
@@ -33,6 +34,31 @@ class WordDraws:
     def batch(self, words: int, rng: np.random.Generator) -> Batch:
         drawn = np.searchsorted(self._cumulative, rng.random(words)).astype(np.int32)
         return pack([drawn], self._slots, self._vocabulary_size)
+
+
+class Tether:
+    """A penalty on the boxes of random words, for steps in which a task moves the embedding.
+
+    Without it a common word moves on, and leaves its rare synonyms behind. It is `weight` times the
+    mean of d + d * d, where d is a box's Euclidean size in multiples of `unit`.
+    """
+
+    def __init__(
+        self, embedding: Tensor, texts: list[Array], slots: Slots, weight: float, unit: float
+    ) -> None:
+        self._embedding, self._weight, self._unit = embedding, weight, unit
+        self._draws = WordDraws(texts, slots, len(embedding))
+
+    def added(
+        self, rows: Array, gradient: Tensor, rng: np.random.Generator
+    ) -> tuple[Array, Tensor]:
+        """A task's rows and their gradient, followed by the penalty's."""
+        if not self._weight:
+            return rows, gradient
+        words = self._draws.batch(_TETHERED_WORDS, rng)
+        vectors = read_rows(self._embedding, words.rows).div_(self._unit)
+        pull = box_gradient(vectors, words, 2, stiffness=1)[1].mul_(self._weight / self._unit)
+        return np.concatenate([rows, words.rows]), torch.cat([gradient, pull])
 
 
 class Shrinker:

@@ -12,6 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from ..models.storage import CHECKPOINT
 from ..support.console import duration, note, progress
 from ..support.errors import InputError
 from ..support.files import check_version, damaged, differences, write_atomically
@@ -36,7 +37,7 @@ class Checkpoint:
     """One safetensors file. `identity` holds all that a run must share with it to resume."""
 
     def __init__(self, folder: Path, identity: dict[str, Any], seconds: float) -> None:
-        self.path = folder / "checkpoint.safetensors"
+        self.path = folder / CHECKPOINT
         self._identity, self._seconds = json.loads(json.dumps(identity)), seconds
         self._saved_at = time.monotonic()
 

@@ -13,7 +13,14 @@ from ..config import GaussianRecipe, Recipe, SubstitutionRecipe, TextCNNRecipe
 from ..data.reader import Dataset, Example
 from ..data.selection import Sampler
 from ..labels import Labels
-from ..models.storage import CONFIG, files_in_the_way, finish_saving, read_config, save_model
+from ..models.storage import (
+    CONFIG,
+    STAGING,
+    files_in_the_way,
+    finish_saving,
+    read_config,
+    save_model,
+)
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint, locked
@@ -81,7 +88,7 @@ def train(
 
 def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool) -> bool:
     """Refuse a folder whose content would be lost. An old model stays until the new is saved."""
-    unsaved = (out / ".saving" / CONFIG).exists() or checkpoint.path.exists()
+    unsaved = (out / STAGING / CONFIG).exists() or checkpoint.path.exists()
     finish_saving(out)
     if (taken := files_in_the_way(out)) and not overwrite:
         if unsaved and CONFIG in taken and read_config(out)["training"].get("run") == run:

@@ -21,7 +21,7 @@ from ..smoothing.votes import Voting
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.processes import processes
-from .eibc import Shrinker
+from .eibc import Shrinker, Tether
 from .losses import DRLoss, EIBCLoss, radius_shortfall
 from .rows import RowAdam
 from .stages import Batches, DenseAdam, Material, Stage, Step, own_share, prefixed
@@ -47,6 +47,8 @@ def _encoder(recipe: SmoothingRecipe, material: Material) -> Encoder:
 class _SmoothedTrainer(ABC):
     """A step reads the embedding rows of the whole batch, and runs this process's texts."""
 
+    _LEAST_EPOCHS = 2
+
     def __init__(
         self, recipe: SmoothingRecipe, material: Material, model: SubstitutionModel | GaussianModel
     ) -> None:
@@ -61,7 +63,7 @@ class _SmoothedTrainer(ABC):
 
         size, epochs = recipe.batch_size, recipe.epochs
         size = size if size != "auto" else 32 if len(texts) < 20_000 else 64
-        auto_epochs = int(np.clip(round(1_800 * size / len(texts)), 2, 20))
+        auto_epochs = int(np.clip(round(1_800 * size / len(texts)), self._LEAST_EPOCHS, 20))
         self._epochs = auto_epochs if epochs == "auto" else epochs
         self._batches = Batches(len(texts), size, recipe.seed, [len(text) for text in texts])
         # Narrow encoders want higher rates: 5e-5 for BERT base, and 7e-4 at a width of 128.
@@ -108,8 +110,13 @@ class _SmoothedTrainer(ABC):
         gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
         rate = (1 - step.done) * (min(1.0, step.done / recipe.warmup + 0.1) if recipe.warmup else 1)
         self._adam.step(self._rate * rate, loss, gradient)
-        self._rows.step(batch.rows, gradient, recipe.embedding_rate * rate)
+        self._move_words(batch.rows, gradient, recipe.embedding_rate * rate, step.rng)
         return loss.item()
+
+    def _move_words(
+        self, rows: Array, gradient: Tensor, rate: float, rng: np.random.Generator
+    ) -> None:
+        self._rows.step(rows, gradient, rate)
 
     def _classification(self, z: Tensor, classes: Tensor) -> Tensor:
         """z holds the perturbed texts and then, for the DR loss, the clean ones."""
@@ -182,6 +189,8 @@ class SubstitutionTrainer(_SmoothedTrainer):
 
 
 class GaussianTrainer(_SmoothedTrainer):
+    _LEAST_EPOCHS = 5  # Words that are tethered to their synonyms move slowly.
+
     def __init__(self, recipe: GaussianRecipe, material: Material) -> None:
         threat, self._gaussian = material.threat, recipe
         model = GaussianModel.untrained(
@@ -195,6 +204,9 @@ class GaussianTrainer(_SmoothedTrainer):
             for word, synonyms in threat.table.synonyms.items()
         }
         self._slots = _row_slots(len(self._encoder.embedding), others)
+        self._tether = Tether(
+            self._encoder.embedding, self._texts, self._slots, recipe.tether, recipe.sigma
+        )
         self._shrinker = Shrinker(
             self._encoder.embedding,
             EIBCLoss(recipe.eibc_alpha, p=2),
@@ -210,6 +222,11 @@ class GaussianTrainer(_SmoothedTrainer):
 
     def state(self) -> dict[str, Tensor]:
         return super().state() | prefixed(eibc=self._shrinker.rows.state())
+
+    def _move_words(
+        self, rows: Array, gradient: Tensor, rate: float, rng: np.random.Generator
+    ) -> None:
+        self._rows.step(*self._tether.added(rows, gradient, rng), rate)
 
     def _pack(self, chosen: Array, rng: np.random.Generator) -> Batch:
         return pack([self._texts[row] for row in chosen], self._slots, len(self._slots.own))

@@ -18,7 +18,7 @@ from ..models.textcnn import TextCNN
 from ..support.arrays import Array
 from ..support.processes import processes
 from ..threat.words import splitter
-from .eibc import Shrinker, box_size
+from .eibc import Shrinker, Tether, box_size
 from .embedding import initial_embedding
 from .living import living
 from .losses import EIBCLoss
@@ -86,6 +86,7 @@ class TextCNNTrainer:
             )
         self._joint = self._shrinker if recipe.eibc_schedule == "joint" else None
         self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
+        self._tether = Tether(self._embedding, self._texts, self._slots, recipe.tether, 1.0)
         self._epochs, size = schedule(recipe, len(self._texts))
         self._batches = Batches(len(self._texts), size, recipe.seed)
         self._teacher = None
@@ -145,6 +146,7 @@ class TextCNNTrainer:
         targets = self._material.train.classes[chosen]
         if self._teacher:
             texts = self._teacher.pieces(texts, recipe.least_piece, step.rng)
+            texts = self._teacher.spliced(texts, recipe.splicing, step.rng)
             targets = self._teacher.chances(texts)
         if recipe.word_dropout:
             texts = [text * (step.rng.random(len(text)) >= recipe.word_dropout) for text in texts]
@@ -173,7 +175,8 @@ class TextCNNTrainer:
         if self._tuned_rows:
             gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
             self._adam.step(recipe.learning_rate * rate, loss, gradient)
-            self._tuned_rows.step(whole.rows, gradient, recipe.embedding_rate * rate)
+            rows, gradient = self._tether.added(whole.rows, gradient, step.rng)
+            self._tuned_rows.step(rows, gradient, recipe.embedding_rate * rate)
         else:
             self._adam.step(recipe.learning_rate * rate, loss)
         if step.done > 1 - recipe.averaging:
