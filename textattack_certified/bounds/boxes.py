@@ -15,6 +15,7 @@ from .simd import (
     aligned,
     following,
     if_greater,
+    kernel,
     load,
     multiply,
     multiply_add,
@@ -46,7 +47,7 @@ def _ends(vectors: Array, starts: Array, others: Array, slot: int, column: int) 
     return low, high
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     vectors: Array,
     starts: Array,
@@ -69,7 +70,7 @@ def _fill(
                 store(boxes, WORD * layer + at, own)
 
 
-@njit(cache=True)
+@kernel
 def box_terms(
     boxes: Sparse,
     words: Sparse,
@@ -113,7 +114,7 @@ def to_corners(slopes: Array, vectors: Array, batch: Batch, epsilon: float) -> A
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _to_corners(
     slopes: Array,
     vectors: Array,

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from ..support.arrays import Array
@@ -15,7 +14,7 @@ from .pooling import LOW, OWN, pool
 from .products import ENTRY_COST, Product, compress
 from .projection import Projection, projection_gradients
 from .shape import Convolutions
-from .simd import LANES, if_greater, load, splat, store
+from .simd import LANES, if_greater, kernel, load, splat, store
 from .spread import spread
 from .threads import part_of, share
 
@@ -62,7 +61,7 @@ class _Pool(torch.autograd.Function):
         return (*(None if array is None else torch.from_numpy(array) for array in arrays), None)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _through_relu(slopes: Array, vectors: Array, worker: int, count: int) -> None:
     first, stop = part_of(slopes.size // LANES, worker, count)
     zero = splat(slopes, 0)

@@ -19,7 +19,15 @@ import numpy as np
 from numba import njit
 
 from ..support.arrays import Array
-from .simd import LANES, if_greater, load, multiply_add, splat, store, subtract
+from .simd import (
+    LANES,
+    absolute,
+    kernel,
+    load,
+    multiply_add,
+    splat,
+    sum_of_lanes,
+)
 
 
 class Head(NamedTuple):
@@ -57,7 +65,7 @@ class Relaxation(NamedTuple):
     slack: Array
 
 
-@njit(cache=True)
+@kernel
 def fill_range(table: Array, words: Array, row: int) -> None:
     """Write the least and greatest terms of `words` to `row` and the row after it."""
     low, high = table[row], table[row + 1]
@@ -95,7 +103,7 @@ def _range_rows(choices: Choices, alive: Array) -> tuple[Array, Array]:
     return low_row, high_row
 
 
-@njit(cache=True)
+@kernel
 def _window(table: Array, rows: Array, t: int, width: int, term: int, out: Array) -> None:
     size, left = len(out), (width - 1) // 2
     out[:] = 0
@@ -127,21 +135,16 @@ def _leaders(table: Array, rows: Array, head: Head) -> tuple[Array, Array, Array
     return first + head.filter_bias, second + head.filter_bias, where
 
 
-@njit(cache=True)
-def _centre_and_radius(
-    weights: Array, centre: Array, radius: Array, lanes: Array
-) -> tuple[float, float]:
+@kernel
+def _centre_and_radius(weights: Array, centre: Array, radius: Array) -> tuple[float, float]:
     """Of one unit's input. The sums keep one order, so that every run takes the same branches."""
-    zero = middles = spreads = splat(weights, 0)
+    middles = spreads = splat(weights, 0)
     whole = len(weights) // LANES * LANES
     for f in range(0, whole, LANES):
         weight = load(weights, f)
-        size = if_greater(weight, zero, weight, subtract(zero, weight))
         middles = multiply_add(weight, load(centre, f), middles)
-        spreads = multiply_add(size, load(radius, f), spreads)
-    store(lanes, 0, middles)
-    store(lanes, LANES, spreads)
-    middle, spread = lanes[:LANES].sum(), lanes[LANES:].sum()
+        spreads = multiply_add(absolute(weight), load(radius, f), spreads)
+    middle, spread = sum_of_lanes(middles), sum_of_lanes(spreads)
     for f in range(whole, len(weights)):
         middle += weights[f] * centre[f]
         spread += abs(weights[f]) * radius[f]
@@ -154,11 +157,11 @@ def _relax_hidden(
 ) -> tuple[float, Array, float, Array]:
     """`lead` . hidden >= constant + coefficients . features; its interval bound; features' sway."""
     centre, radius = (high + low) / 2, (high - low) / 2
-    constant, floor, lanes = 0.0, 0.0, np.empty(2 * LANES)
+    constant = floor = 0.0
     coefficients, sway = np.zeros(len(low)), np.zeros(len(low))
     for unit in range(len(lead)):
         weights = head.hidden[unit]
-        middle, spread = _centre_and_radius(weights, centre, radius, lanes)
+        middle, spread = _centre_and_radius(weights, centre, radius)
         middle += head.hidden_bias[unit]
         least, most, slope = middle - spread, middle + spread, lead[unit]
         floor += slope * max(least if slope > 0 else most, 0.0)

@@ -15,7 +15,18 @@ from .blocks import Blocks, Line, blocks_of, line_up
 from .boxes import WORD, box_terms
 from .products import Sparse, compress, times_panel
 from .shape import Convolutions
-from .simd import LANES, add, aligned, if_greater, load, multiply_add, splat, store, subtract
+from .simd import (
+    LANES,
+    add,
+    aligned,
+    if_greater,
+    kernel,
+    load,
+    multiply_add,
+    splat,
+    store,
+    subtract,
+)
 from .threads import share
 
 # The three sides that can be pooled: the text as it is, and the lower and upper bounds.
@@ -67,7 +78,7 @@ def pool(
     return out
 
 
-@njit(cache=True)
+@kernel
 def _scan(
     table: Array,
     steps: tuple[int, int, int],
@@ -99,7 +110,7 @@ def _scan(
             store(where, text * best.shape[1] + column, won)
 
 
-@njit(cache=True)
+@kernel
 def _word_ranges(
     terms: Array,
     starts: Array,
@@ -133,7 +144,7 @@ def _word_ranges(
                 store(chosen, slot * stride + column, word)
 
 
-@njit(cache=True)
+@kernel
 def _name_words(chosen: Array, line: Line, where: Array, column: int, out: Array, s: int) -> None:
     """Fill a block's part of `Pooled.word`, for the side `s`. Outside a text it gets -1."""
     (rows, firsts, _), width = line, len(out)

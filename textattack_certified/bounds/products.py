@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ..support.arrays import Array
-from .simd import LANES, add, aligned, load, multiply_add, splat, store
+from .simd import LANES, add, aligned, kernel, load, multiply_add, splat, store
 from .threads import part_of, share
 
 _ROWS_AT_ONCE = 128
@@ -44,18 +44,18 @@ def compress(layers: Array) -> Sparse:
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _compress(layers: Array, out: Sparse, worker: int, count: int) -> None:
     starts, stops, places, values = out
     depth, rows, columns = layers.shape
     first, stop = part_of(rows, worker, count)
-    entry, flat = np.uint64(first * columns), values.reshape(-1)
+    entry = np.uint64(first * columns)
     for row in range(first, stop):
         starts[row] = entry
         if depth == 1:
             line = layers[0, row]
             for column in range(columns):
-                places[entry], flat[entry] = column * LANES, line[column]
+                places[entry], values[entry, 0] = column * LANES, line[column]
                 entry += np.uint64(line[column] != 0)
         else:
             for column in range(columns):
@@ -101,7 +101,7 @@ def row_times_panel(places: Array, values: Array, first: Any, stop: Any, panel: 
     return add(even, odd)
 
 
-@njit(cache=True)
+@kernel
 def times_panel(
     matrix: Sparse, first: int, stop: int, panel: Array, out: Array, base: int, stride: int
 ) -> None:
@@ -112,13 +112,13 @@ def times_panel(
         store(out, base + row * stride, total)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _multiply(matrix: Sparse, panels: Array, out: Array, worker: int, count: int) -> None:
     begin, end = part_of(len(out), worker, count)
     for first in range(begin, end, _ROWS_AT_ONCE):
         stop = min(first + _ROWS_AT_ONCE, end)
         for p in range(len(panels)):
-            times_panel(matrix, first, stop, panels[p], out.reshape(-1), p * LANES, out.shape[1])
+            times_panel(matrix, first, stop, panels[p], out, p * LANES, out.shape[1])
 
 
 class Product:

@@ -5,7 +5,19 @@ from numba import njit
 
 from ..support.arrays import Array
 from .products import Sparse, panels_of
-from .simd import LANES, aligned, following, if_greater, load, multiply_add, prefetch, splat, store
+from .simd import (
+    LANES,
+    WIDE,
+    aligned,
+    following,
+    if_greater,
+    kernel,
+    load,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+)
 from .threads import part_of, share
 
 _WORDS_AHEAD = 6
@@ -26,26 +38,35 @@ class Projection:
         return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _project(
     embedding: Array, rows: Array, panels: Array, bias: Array, out: Array, worker: int, count: int
 ) -> None:
-    """Two words at a time, which share each load of weights. An odd word out is done twice."""
+    """Words go in groups, which share each load of weights. The last word fills up a group."""
     first, stop = part_of(len(rows), worker, count)
     size, width, zero = np.uint64(panels.shape[1]), len(bias), splat(panels, 0)
-    for a in range(first, stop, 2):
-        b = min(a + 1, stop - 1)
-        row_a, row_b = rows[a], rows[b]
+    for a in range(first, stop, 4 if WIDE else 2):
+        b, c, d = min(a + 1, stop - 1), min(a + 2, stop - 1), min(a + 3, stop - 1)
+        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
+        for ahead in range(d + 1, min(d + 5, stop)):
+            for column in range(0, panels.shape[1], LANES // 2):
+                prefetch(embedding, rows[ahead] * panels.shape[1] + column)
         for p in range(len(panels)):
-            sum_a = sum_b = load(bias, p * LANES)
+            sum_a = sum_b = sum_c = sum_d = load(bias, p * LANES)
             i = np.uint64(0)
             while i < size:
                 weights = load(panels, (np.uint64(p) * size + i) * np.uint64(LANES))
                 sum_a = multiply_add(splat(panels, embedding[row_a, i]), weights, sum_a)
                 sum_b = multiply_add(splat(panels, embedding[row_b, i]), weights, sum_b)
+                if WIDE:
+                    sum_c = multiply_add(splat(panels, embedding[row_c, i]), weights, sum_c)
+                    sum_d = multiply_add(splat(panels, embedding[row_d, i]), weights, sum_d)
                 i = following(i)
             store(out, a * width + p * LANES, if_greater(zero, sum_a, zero, sum_a))
             store(out, b * width + p * LANES, if_greater(zero, sum_b, zero, sum_b))
+            if WIDE:
+                store(out, c * width + p * LANES, if_greater(zero, sum_c, zero, sum_c))
+                store(out, d * width + p * LANES, if_greater(zero, sum_d, zero, sum_d))
 
 
 def projection_gradients(slopes: Sparse, embedded: Array, outputs: int) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -18,8 +18,14 @@ from numba.extending import intrinsic, models, register_model
 from ..support.arrays import Array
 
 LANES = 32
+# Whether the CPU has registers for twice as many sums. It changes no result.
+WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
+
+# For kernels that allocate nothing. Without `_nrt`, numba counts references to arrays inside their
+# loops, with atomic instructions that can cost more than the arithmetic.
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 @njit(cache=True)
@@ -126,6 +132,30 @@ def absolute(typing: Any, a: Any) -> Any:
 def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, `otherwise` in the rest."""
     return a(a, b, then, otherwise), _lanewise(_select_greater)
+
+
+def _folded(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Join the two halves of a vector until one lane is left."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while half := vector.type.count // 2:
+            lanes = (list(range(first, first + half)) for first in (0, half))
+            masks = (ir.Constant(ir.VectorType(_INT, half), run) for run in lanes)
+            vector = operation(builder, *(builder.shuffle_vector(vector, vector, m) for m in masks))
+        return builder.extract_element(vector, _INT(0))
+
+    return build
+
+
+@intrinsic
+def sum_of_lanes(typing: Any, a: Any) -> Any:
+    return a.dtype(a), _folded(lambda builder, x, y: builder.fadd(x, y))
+
+
+@intrinsic
+def greatest_lane(typing: Any, a: Any) -> Any:
+    return a.dtype(a), _folded(lambda builder, x, y: _select_greater(builder, x, y, x, y))
 
 
 @intrinsic

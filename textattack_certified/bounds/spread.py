@@ -4,7 +4,7 @@ Max-pooling passes the gradient at one position a filter, so this touches one wo
 each text, however long the text is.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,12 +15,26 @@ from .blocks import Blocks, Line, blocks_of, line_up
 from .boxes import CENTRE, RADIUS, WORD
 from .pooling import LOW, OWN, Pooled
 from .shape import Convolutions
-from .simd import LANES, absolute, aligned, load, multiply_add, splat, store
+from .simd import LANES, absolute, aligned, kernel, load, multiply_add, splat, store
 from .threads import part_of, share
 
 # The columns of a feature's list of winners: the layer of the inputs, the place in the line, and
 # the place in a panel of `Pooled.word`, or -1 for the slot's own word.
 _LAYER, _PLACE, _CHOICE = 0, 1, 2
+
+
+class _Job(NamedTuple):
+    gradient: Array
+    where: Array
+    chosen: Array
+    inputs: Array
+    filters: Array
+    blocks: Blocks
+    line: Line
+    first_side: int
+    epsilon: float
+    to_inputs: Array
+    to_filters: Array
 
 
 def spread(
@@ -38,8 +52,19 @@ def spread(
     to_inputs = aligned(inputs.size, inputs).reshape(inputs.shape)
     to_filters = np.empty_like(filters)
     line = line_up(batch.tokens, batch.offsets, blocks.reach)
-    job = (gradient, pooled, inputs, filters, blocks, line, sides.start, float(epsilon))
-    share(_spread, len(sides) * batch.texts * filters.size, *job, to_inputs, to_filters)
+    found = (gradient, pooled.where, pooled.word.reshape(-1))
+    job = (
+        *found,
+        inputs,
+        filters,
+        blocks,
+        line,
+        sides.start,
+        float(epsilon),
+        to_inputs,
+        to_filters,
+    )
+    share(_with_room, len(sides) * batch.texts * filters.size, _Job(*job))
     return to_inputs, to_filters
 
 
@@ -50,7 +75,7 @@ def _note(winners: Array, amounts: Array, live: int, winner: Any, amount: float)
     return live + (amount != 0)
 
 
-@njit(cache=True)
+@kernel
 def _word_winners(
     gradient: Array,
     where: Array,
@@ -72,7 +97,7 @@ def _word_winners(
     return live
 
 
-@njit(cache=True)
+@kernel
 def _box_winners(
     gradient: Array,
     where: Array,
@@ -112,32 +137,27 @@ def _exchange(
 
 
 @njit(cache=True, nogil=True)
-def _spread(
-    gradient: Array,
-    pooled: Pooled,
-    inputs: Array,
-    filters: Array,
-    blocks: Blocks,
-    line: Line,
-    first_side: int,
-    epsilon: float,
-    to_inputs: Array,
-    to_filters: Array,
-    worker: int,
-    count: int,
-) -> None:
+def _with_room(job: _Job, worker: int, count: int) -> None:
+    """Make room for one feature's winners, and for one term's rows and sums."""
+    most, real = 6 * len(job.line.firsts) + 1, job.inputs.dtype
+    winners, places = np.empty((most, 3), np.int64), np.empty(most, np.int64)
+    amounts, sums = np.empty((2, most), real), np.zeros((3, job.inputs.shape[2]), real)
+    room = (winners, amounts[0], places, amounts[1], sums[0], sums[1], sums[2])
+    _spread(job, room, worker, count)
+
+
+@kernel
+def _spread(job: _Job, room: tuple[Array, ...], worker: int, count: int) -> None:
     """A worker owns some columns of every row, so sums have one order and no races."""
-    (depth, words, size), (rows, firsts, _), where = inputs.shape, line, pooled.where
+    gradient, where, chosen, inputs, filters, blocks, line, first_side, epsilon = job[:9]
+    to_inputs, to_filters = job.to_inputs, job.to_filters
+    winners, amounts, places, shares, weights, by_value, by_size = room
+    (depth, words, size), (rows, firsts, _) = inputs.shape, line
     begin, end = part_of(size // LANES, worker, count)
     begin, end, used = begin * LANES, end * LANES, min(end * LANES, filters.shape[1])
     for word in range(depth * words):
         for column in range(begin, end, LANES):
             store(to_inputs, word * size + column, splat(inputs, 0))
-    most, chosen = 6 * len(firsts) + 1, pooled.word.reshape(-1)
-    winners, amounts = np.empty((most, 3), np.int64), np.empty(most, inputs.dtype)
-    places, shares = np.empty(most, np.int64), np.empty(most, inputs.dtype)
-    weights = np.zeros(size, inputs.dtype)
-    by_value, by_size = np.zeros_like(weights), np.zeros_like(weights)
 
     for feature in range(gradient.shape[2]):
         if depth > 1:

@@ -16,13 +16,16 @@ from ..bounds.simd import (
     LANES,
     absolute,
     add,
+    greatest_lane,
     if_greater,
+    kernel,
     load,
     multiply,
     multiply_add,
     splat,
     store,
     subtract,
+    sum_of_lanes,
 )
 from ..bounds.threads import part_of, share
 from ..support.arrays import Array
@@ -40,7 +43,8 @@ def loss_and_gradient(
     size = vectors.shape[1]
     if size < LANES:
         vectors = np.pad(vectors, ((0, 0), (0, LANES - size)))
-    cost, job = vectors.size * ENTRY_COST, (vectors, batch.starts, batch.others, strangers, p)
+    ramp = (np.arange(2 * LANES) >= LANES).astype(vectors.dtype)
+    cost, job = vectors.size * ENTRY_COST, (vectors, ramp, batch.starts, batch.others, strangers, p)
     norms = np.empty((batch.slots, 1 + strangers.shape[1]))  # The box's, then each stranger's.
     share(_measure, cost, *job, norms)
 
@@ -60,11 +64,6 @@ def _run(vectors: Array, run: int, ramp: Array) -> Any:
     return column, load(ramp, LANES - (run * LANES - column))
 
 
-@njit(cache=True)
-def _ramp(like: Array) -> Array:
-    return (np.arange(2 * LANES) >= LANES).astype(like.dtype)
-
-
 @njit(cache=True, inline="always")
 def _widest(vectors: Array, starts: Array, others: Array, slot: int, column: int) -> Any:
     size = vectors.shape[1]
@@ -75,9 +74,10 @@ def _widest(vectors: Array, starts: Array, others: Array, slot: int, column: int
     return widest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measure(
     vectors: Array,
+    ramp: Array,
     starts: Array,
     others: Array,
     strangers: Array,
@@ -86,7 +86,7 @@ def _measure(
     worker: int,
     count: int,
 ) -> None:
-    size, ramp, lanes = vectors.shape[1], _ramp(vectors), np.zeros(2 * LANES, vectors.dtype)
+    size = vectors.shape[1]
     first, stop = part_of(len(norms), worker, count)
     for slot in range(first, stop):
         for j in range(norms.shape[1]):
@@ -102,10 +102,7 @@ def _measure(
                     sums = if_greater(gap, sums, gap, sums)
                 else:
                     sums = multiply_add(gap if p == 1 else multiply(gap, gap), fresh, sums)
-            store(lanes, 0, sums)
-            total = lanes[0]
-            for lane in range(1, LANES):
-                total = max(total, lanes[lane]) if p > 2 else total + lanes[lane]
+            total = greatest_lane(sums) if p > 2 else sum_of_lanes(sums)
             norms[slot, j] = math.sqrt(total) if p == 2 else total
 
 
@@ -118,9 +115,10 @@ def _norm_slope(gap: Any, norm: Any, scale: Any, zero: Any, p: float) -> Any:
     return signed if p == 1 else if_greater(norm, absolute(gap), zero, signed)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_slopes(
     vectors: Array,
+    ramp: Array,
     starts: Array,
     others: Array,
     strangers: Array,
@@ -131,7 +129,7 @@ def _add_slopes(
     worker: int,
     count: int,
 ) -> None:
-    size, ramp, zero = vectors.shape[1], _ramp(vectors), splat(vectors, 0)
+    size, zero = vectors.shape[1], splat(vectors, 0)
     first, stop = part_of(size // LANES, worker, count)
     if worker == count - 1:
         stop = -(-size // LANES)  # The two runs that overlap must have one owner.

@@ -8,7 +8,7 @@ from numba import njit
 from torch import Tensor
 
 from ..bounds.products import ENTRY_COST
-from ..bounds.simd import LANES, prefetch
+from ..bounds.simd import LANES, kernel, prefetch
 from ..bounds.threads import part_of, share
 from ..support.arrays import Array
 
@@ -127,7 +127,7 @@ def _firsts(rows: Array, size: int) -> Array:
     return firsts
 
 
-@njit(cache=True)
+@kernel
 def _merge(gradient: Array, firsts: Array) -> None:
     for place in range(len(firsts)):
         if firsts[place] != place:
@@ -143,7 +143,7 @@ def _fetch(weight: Array, mean: Array, square: Array, row: int) -> None:
         prefetch(square, at)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _adam(
     weight: Array,
     mean: Array,
@@ -175,7 +175,7 @@ def _adam(
             w[i] -= size * moved / (math.sqrt(spread * bias) + eps)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _drift(
     weight: Array,
     mean: Array,
