@@ -12,10 +12,10 @@ from textattack_certified.bounds.batch import Batch, Slots
 from textattack_certified.bounds.network import Network
 from textattack_certified.bounds.shape import Convolutions
 from textattack_certified.config import load_recipe, shipped_recipes
+from textattack_certified.training import living
 from textattack_certified.training.eibc import Tether, eibc_gradient
-from textattack_certified.training.living import living
 from textattack_certified.training.rows import RowAdam
-from textattack_certified.training.stages import flat_then_cosine
+from textattack_certified.training.stages import DenseAdam, flat_then_cosine
 
 TINY = {
     "data": "demo:train",
@@ -67,28 +67,50 @@ def test_eibc_kernel_gives_the_same_bits_on_any_threads(monkeypatch, size):
     torch.testing.assert_close(eibc_gradient(*job), alone, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("bound", ["ibp", "window"])
-def test_leaving_out_dead_units_changes_no_output_or_gradient(bound):
+def half_dead(kind):
     torch.manual_seed(0)
-    shape = Convolutions((2, 3), 20)
-    network = Network(shape, dimensions=40, projection=70, hidden=30, classes=3).double()
-    with torch.no_grad():
-        for layer in network.layers()[1:4]:
-            dead = torch.rand(len(layer.bias)) < 0.5
-            layer.bias[dead] = 0
-            layer.weight[dead[shape.feature_of_term] if len(layer.weight) == 100 else dead] = 0
-    small = living(network.layers())
-    assert small.shape.filters < 18 and len(small.hidden.bias) < 27 and len(small.project.bias) < 63
+    network = Network(Convolutions((2, 3), 20), dimensions=40, projection=70, hidden=30, classes=3)
+    tensors = network.state_dict()
+    for layer in ("project", "filters", "hidden"):
+        dead = torch.rand(len(tensors[f"{layer}.bias"])) < 0.5
+        tensors[f"{layer}.bias"][dead] = 0
+        rows = dead[network.shape.feature_of_term] if layer == "filters" else dead
+        tensors[f"{layer}.weight"][rows] = 0
+    return kind(network, lambda parameters: DenseAdam(parameters, 1e-2, False, 0.25))
 
+
+def learn(learner, steps):
     starts, others = np.array([0, 2, 2, 5, 6], np.int32), np.array([4, 1, 5, 6, 0, 4], np.int32)
     batch = Batch(np.arange(7), starts, others, np.array([0, 1, 2, 2, 3]), np.array([0, 3, 5]))
-    embedded, found = torch.randn(7, 40).double().requires_grad_(), []
-    for kernels, layers in ((False, None), (True, small)):
-        network.kernels = kernels
-        outputs = torch.cat(network(embedded, batch, torch.arange(2), bound=bound, layers=layers))
-        slopes = torch.autograd.grad(outputs.square().sum(), [embedded, *network.parameters()])
-        found.append([outputs, *slopes])
-    torch.testing.assert_close(*found)
+    job = (torch.randn(7, 40, generator=torch.Generator().manual_seed(1)), batch, torch.arange(2))
+    for _ in range(steps):
+        logits = torch.cat(learner.working()(*job, bound="ibp"))
+        torch.nn.functional.cross_entropy(logits, job[2].repeat(2)).backward()
+        learner.step(1e-3)
+    return torch.cat(learner.network()(*job, bound="ibp"))
+
+
+def test_leaving_out_dead_units_does_not_change_what_is_learnt(monkeypatch):
+    monkeypatch.setattr(living, "_STEPS_PER_ROUND", 4)
+    plain, pruning = half_dead(living.Learner), half_dead(living.PruningLearner)
+    small = pruning.working()
+    assert small.shape.filters < 18 and len(small.hidden.bias) < 27 and len(small.project.bias) < 63
+    before = learn(plain, 0)
+    torch.testing.assert_close(learn(plain, 10), learn(pruning, 10))
+    assert not torch.allclose(before, learn(plain, 0), atol=1e-2)
+
+
+def test_pruning_resumes_exactly_and_leaves_no_subnormal_number():
+    def tensors(learner):
+        return [*learner.network().state_dict().values(), *learner.adam_state().values()]
+
+    unbroken, resumed = half_dead(living.PruningLearner), half_dead(living.PruningLearner)
+    learn(unbroken, 1750)
+    for own, stored in zip(tensors(resumed), tensors(unbroken), strict=True):
+        own.copy_(stored)
+    torch.testing.assert_close(learn(unbroken, 120), learn(resumed, 120), rtol=0, atol=0)
+    values = torch.cat([tensor.flatten() for tensor in tensors(resumed)]).abs()
+    assert values[values > 0].min() > torch.finfo(torch.float32).tiny
 
 
 def test_dr_loss_by_hand():

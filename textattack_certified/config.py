@@ -19,6 +19,8 @@ Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Chance = Annotated[float, Field(ge=0, lt=1, strict=True)]
 
 SMALL_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
+# Keys that some checkpoints of format 1 lack. At 0 they change nothing.
+_LATER_KEYS = ("tether", "splicing")
 
 
 class Recipe(BaseModel):
@@ -40,6 +42,11 @@ class Recipe(BaseModel):
     clip: Amount = 0.0
     dropout: Chance = 0.0
     checkpoint_seconds: Amount = 120.0
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a run must share with a checkpoint to resume from it."""
+        unused = {key for key in _LATER_KEYS if not getattr(self, key, None)}
+        return self.model_dump(exclude={"data", "synonyms", "checkpoint_seconds", *unused})
 
 
 class TextCNNRecipe(Recipe):

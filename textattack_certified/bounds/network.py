@@ -19,19 +19,6 @@ class Outputs(NamedTuple):
     worst: Tensor | None
 
 
-class Layer(NamedTuple):
-    weight: Tensor
-    bias: Tensor
-
-
-class Layers(NamedTuple):
-    shape: Convolutions
-    project: Layer
-    filters: Layer
-    hidden: Layer
-    output: Layer
-
-
 class Network(nn.Module):
     """It uses the kernels on a CPU and plain torch elsewhere, or wherever `kernels` is False."""
 
@@ -73,13 +60,6 @@ class Network(nn.Module):
         network.load_state_dict(tensors)
         return network.double().eval()
 
-    def layers(self) -> Layers:
-        project, hidden, output = (
-            Layer(module.weight, module.bias) for module in (self.project, self.hidden, self.output)
-        )
-        filters = Layer(self.filters["weight"], self.filters["bias"])
-        return Layers(self.shape, project, filters, hidden, output)
-
     def forward(
         self,
         embedded: Tensor,
@@ -89,36 +69,32 @@ class Network(nn.Module):
         clean: bool = True,
         bound: str = "window",
         epsilon: float = 1.0,
-        layers: Layers | None = None,
     ) -> Outputs:
-        """`embedded` has a row for each word of the batch. Bounds need the true `classes`.
-
-        `layers` stand in for the network's own.
-        """
-        shape, project, filters, hidden, output = layers or self.layers()
+        """`embedded` has a row for each word of the batch. Bounds need the true `classes`."""
+        project, hidden, output = self.project, self.hidden, self.output
         sides = range(0 if clean else 1, 1 if classes is None else 3)
-        rest = (filters.weight, shape, batch, sides, bound, epsilon)
+        rest = (self.filters["weight"], self.shape, batch, sides, bound, epsilon)
         if self.kernels and embedded.device.type == "cpu":
             best = gradients.pooled(embedded, project.weight, project.bias, *rest)
         else:
-            best = plain.pooled(relu(linear(embedded, *project)), *rest)
-        features = relu(best + filters.bias)
+            best = plain.pooled(relu(project(embedded)), *rest)
+        features = relu(best + self.filters["bias"])
         if self.training and self.dropout:
             # One mask for all sides keeps the lower bound below the upper.
             features = features * (
                 (torch.rand_like(features[0]) >= self.dropout) / (1 - self.dropout)
             )
         if classes is None:
-            return Outputs(linear(relu(linear(features[0], *hidden)), *output), None)
+            return Outputs(output(relu(hidden(features[0]))), None)
         *own, low, high = features
-        *own, centre = linear(torch.stack([*own, (high + low) / 2]), *hidden)
+        *own, centre = hidden(torch.stack([*own, (high + low) / 2]))
         radius = linear((high - low) / 2, hidden.weight.abs())
         worst = _worst(relu(centre - radius), relu(centre + radius), output, classes, bound)
-        return Outputs(linear(relu(own[0]), *output) if clean else None, worst)
+        return Outputs(output(relu(own[0])) if clean else None, worst)
 
 
-def _worst(low: Tensor, high: Tensor, output: Layer, classes: Tensor, bound: str) -> Tensor:
-    centre, radius, weight = linear((high + low) / 2, *output), (high - low) / 2, output.weight
+def _worst(low: Tensor, high: Tensor, output: nn.Linear, classes: Tensor, bound: str) -> Tensor:
+    centre, radius, weight = output((high + low) / 2), (high - low) / 2, output.weight
     if bound == "ibp":  # EIBC, equation 27.
         is_true = classes[:, None] == torch.arange(len(weight), device=classes.device)
         return centre + linear(radius, weight.abs()) * torch.where(is_true, -1, 1)

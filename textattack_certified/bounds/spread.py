@@ -52,19 +52,9 @@ def spread(
     to_inputs = aligned(inputs.size, inputs).reshape(inputs.shape)
     to_filters = np.empty_like(filters)
     line = line_up(batch.tokens, batch.offsets, blocks.reach)
-    found = (gradient, pooled.where, pooled.word.reshape(-1))
-    job = (
-        *found,
-        inputs,
-        filters,
-        blocks,
-        line,
-        sides.start,
-        float(epsilon),
-        to_inputs,
-        to_filters,
-    )
-    share(_with_room, len(sides) * batch.texts * filters.size, _Job(*job))
+    found = (gradient, pooled.where, pooled.word.reshape(-1), inputs, filters, blocks, line)
+    job = _Job(*found, sides.start, float(epsilon), to_inputs, to_filters)
+    share(_with_room, len(sides) * batch.texts * filters.size, job)
     return to_inputs, to_filters
 
 

@@ -1,69 +1,156 @@
-"""Leaving dead units out of a training step.
+"""Training only the units that are still alive.
 
 Under Adam with an L2 decay, as in the EIBC paper, a unit that stops getting gradients shrinks to
-nothing within a few hundred steps, and in the end most units have. The optimiser still visits them.
+nothing within a few hundred steps, and in the end most units have. Left in, they cost their share
+of each step, and then far more: their weights become subnormal numbers, which slow many CPUs down.
 """
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
-from ..bounds.network import Layer, Layers
+from ..bounds.network import Network
 from ..bounds.shape import Convolutions
-from ..support.arrays import Array
+from .stages import DenseAdam
 
 # A unit is dead when its bias, and the size of each incoming weight, is below this.
 _NEGLIGIBLE = 1e-6
-# Picking out the living units only pays if it leaves out more than this share.
-_WORTH_PICKING = 0.1
+# Weights shrink by up to 5% a step, so one above this stays a normal number until the next round.
+_VANISHED = 1e-11
+_STEPS_PER_ROUND = 100
+_MOMENTS = ("exp_avg", "exp_avg_sq")
+
+MakeAdam = Callable[[Iterable[Tensor]], DenseAdam]
 
 
-def living(layers: Layers) -> Layers:
-    """The network without its dead units. Gradients flow back to the whole one."""
-    shape = layers.shape
-    inputs = _picked(_alive(layers.project, np.arange(len(layers.project.bias))))
-    hidden = _picked(_alive(layers.hidden, np.arange(len(layers.hidden.bias))))
-    alive = _alive(layers.filters, shape.feature_of_term).reshape(-1, shape.filters)
+class Learner:
+    """A network and its optimiser. Steps go through `working`; `network` is for everything else."""
+
+    def __init__(self, network: Network, make_adam: MakeAdam) -> None:
+        self._whole, self._adam = network, make_adam(network.parameters())
+
+    def working(self) -> Network:
+        return self._whole
+
+    def step(self, rate: float, *also_summed: Tensor) -> None:
+        self._adam.step(rate, *also_summed)
+
+    def network(self) -> Network:
+        return self._whole
+
+    def adam_state(self) -> dict[str, Tensor]:
+        return self._adam.state()
+
+
+class PruningLearner(Learner):
+    """After each round of steps, dead units are set to zero, and a copy without them trains on.
+
+    The copy is made from the whole network alone, so a resumed run makes the same one.
+    """
+
+    def __init__(self, network: Network, make_adam: MakeAdam) -> None:
+        super().__init__(network, make_adam)
+        self._make_adam = make_adam
+        self._copy: tuple[Network, DenseAdam, dict[str, Any]] | None = None
+
+    def working(self) -> Network:
+        if self._copy is None:
+            shape, places = _places(self._whole)
+            with torch.random.fork_rng(devices=[]):
+                small = Network(
+                    shape,
+                    dimensions=self._whole.project.in_features,
+                    projection=len(places["project.bias"][0]),
+                    hidden=len(places["hidden.bias"][0]),
+                    classes=self._whole.output.out_features,
+                    dropout=self._whole.dropout,
+                )
+            self._copy = (small, self._make_adam(small.parameters()), places)
+            for whole, place, part in self._pairs():
+                part.copy_(whole[place])
+        return self._copy[0]
+
+    def _pairs(self) -> Iterator[tuple[Tensor, Any, Tensor]]:
+        """Each tensor of the whole, the place of the copy's part in it, and that part."""
+        if self._copy is None:
+            return
+        small, adam, places = self._copy
+        for name, whole in self._whole.named_parameters():
+            part = small.get_parameter(name)
+            yield whole.data, places[name], part.data
+            for key, tensor in self._adam.state_of(whole).items():
+                yield tensor, places[name] if key in _MOMENTS else (), adam.state_of(part)[key]
+
+    def step(self, rate: float, *also_summed: Tensor) -> None:
+        small = self.working()
+        assert self._copy is not None
+        adam = self._copy[1]
+        adam.step(rate, *also_summed)
+        if adam.state_of(small.output.bias)["step"] % _STEPS_PER_ROUND == 0:
+            self._bury(self.network())
+            self._copy = None
+
+    def network(self) -> Network:
+        for whole, place, part in self._pairs():
+            whole[place] = part
+        return self._whole
+
+    def adam_state(self) -> dict[str, Tensor]:
+        self.network()
+        return self._adam.state()
+
+    def _bury(self, network: Network) -> None:
+        inputs, features, hidden = _alive(network, _NEGLIGIBLE)
+        terms = features[network.shape.feature_of_term]
+        alive = {
+            "project.weight": inputs[:, None],
+            "project.bias": inputs,
+            "filters.weight": terms[:, None] & inputs,
+            "filters.bias": features,
+            "hidden.weight": hidden[:, None] & features,
+            "hidden.bias": hidden,
+            "output.weight": hidden,
+            "output.bias": torch.tensor(True),
+        }
+        for name, parameter in network.named_parameters():
+            mean, square = (self._adam.state_of(parameter)[key] for key in _MOMENTS)
+            kept = alive[name] & (torch.maximum(parameter.data.abs(), mean.abs()) > _VANISHED)
+            parameter.data.masked_fill_(~kept, 0)
+            mean.masked_fill_(~kept, 0)
+            square.masked_fill_(square < _VANISHED**3, 0)
+
+
+def _alive(network: Network, limit: float) -> list[Tensor]:
+    """For each of the three layers, the units whose bias or incoming weights exceed `limit`."""
+    found, tensors = [], network.state_dict()
+    for layer in ("project", "filters", "hidden"):
+        alive, rows = tensors[f"{layer}.bias"] > limit, tensors[f"{layer}.weight"].abs().amax(1)
+        units = network.shape.feature_of_term if layer == "filters" else np.arange(len(alive))
+        alive[units[~(rows <= limit).numpy()]] = True
+        found.append(alive)
+    return found
+
+
+def _places(network: Network) -> tuple[Convolutions, dict[str, Any]]:
+    """The shape without the units that are all zeros, and an index into each parameter."""
+    shape, (inputs, features, hidden) = network.shape, (a.numpy() for a in _alive(network, 0))
+    alive = features.reshape(-1, shape.filters)
     filters = max(1, int(alive.sum(axis=1).max()))  # Every width keeps the same number.
-    features = terms = None
-    if filters < (1 - _WORTH_PICKING) * shape.filters:
-        kept = np.zeros_like(alive)
-        np.put_along_axis(kept, np.argsort(~alive, kind="stable")[:, :filters], True, axis=1)
-        features, terms = np.flatnonzero(kept), np.flatnonzero(kept.ravel()[shape.feature_of_term])
-        shape = Convolutions(shape.widths, filters)
-    return Layers(
-        shape,
-        _part(layers.project, inputs, inputs, None),
-        _part(layers.filters, terms, features, inputs),
-        _part(layers.hidden, hidden, hidden, features),
-        _part(layers.output, None, None, hidden),
-    )
-
-
-def _alive(layer: Layer, unit_of_row: Array) -> Array:
-    return _any_weight(layer.weight.detach().numpy(), layer.bias.detach().numpy(), unit_of_row)
-
-
-@njit(cache=True)
-def _any_weight(weight: Array, bias: Array, unit_of_row: Array) -> Array:
-    alive, limit = ~(bias < _NEGLIGIBLE), weight.dtype.type(_NEGLIGIBLE)
-    for row in range(len(weight)):
-        if not alive[unit_of_row[row]]:
-            small = 0
-            for column in range(weight.shape[1]):
-                small += abs(weight[row, column]) < limit
-            alive[unit_of_row[row]] = small < weight.shape[1]
-    return alive
-
-
-def _picked(alive: Array) -> Array | None:
-    return np.flatnonzero(alive) if 0 < alive.mean() < 1 - _WORTH_PICKING else None
-
-
-def _part(layer: Layer, rows: Array | None, units: Array | None, columns: Array | None) -> Layer:
-    return Layer(_take(_take(layer.weight, 0, rows), 1, columns), _take(layer.bias, 0, units))
-
-
-def _take(tensor: Tensor, axis: int, kept: Array | None) -> Tensor:
-    return tensor if kept is None else tensor.index_select(axis, torch.from_numpy(kept))
+    np.put_along_axis(alive, np.argsort(~alive, kind="stable")[:, :filters], True, axis=1)
+    inputs[inputs.argmax()] = hidden[hidden.argmax()] = True  # No layer is left empty.
+    terms, classes = features[shape.feature_of_term], np.ones(network.output.out_features, bool)
+    masks = {
+        "project.weight": (inputs,),
+        "project.bias": (inputs,),
+        "filters.weight": (terms, inputs),
+        "filters.bias": (features,),
+        "hidden.weight": (hidden, features),
+        "hidden.bias": (hidden,),
+        "output.weight": (classes, hidden),
+        "output.bias": (classes,),
+    }
+    places = {name: tuple(map(torch.from_numpy, np.ix_(*axes))) for name, axes in masks.items()}
+    return Convolutions(shape.widths, filters), places

@@ -51,7 +51,7 @@ def train(
         "fingerprint": fingerprint([material.train.texts, material.train.classes.tolist()]),
     }
     identity = {
-        "recipe": recipe.model_dump(exclude={"data", "synonyms", "checkpoint_seconds"}),
+        "recipe": recipe.identity(),
         "data": data["fingerprint"],
         "table": material.threat.table.fingerprint,
     }

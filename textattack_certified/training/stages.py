@@ -121,8 +121,11 @@ class DenseAdam:
         return {
             f"{index}.{name}": tensor
             for index, parameter in enumerate(self._parameters)
-            for name, tensor in self._adam.state[parameter].items()
+            for name, tensor in self.state_of(parameter).items()
         }
+
+    def state_of(self, parameter: Tensor) -> dict[str, Tensor]:
+        return self._adam.state[parameter]
 
     def step(self, rate: float, *also_summed: Tensor) -> None:
         gradients = [p.grad for p in self._parameters if p.grad is not None]

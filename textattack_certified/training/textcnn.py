@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from ..support.processes import processes
 from ..threat.words import splitter
 from .eibc import Shrinker, Tether, box_size
 from .embedding import initial_embedding
-from .living import living
+from .living import Learner, PruningLearner
 from .losses import EIBCLoss
 from .rows import RowAdam, read_rows
 from .stages import Batches, DenseAdam, Material, Stage, Step, flat_then_cosine, own_share, prefixed
@@ -62,7 +63,7 @@ class TextCNNTrainer:
         self._held_out_slots = whole.slots()
 
         self._embedding = torch.from_numpy(vectors).to(self._device)
-        self._network = Network(
+        network = Network(
             Convolutions(tuple(recipe.widths), recipe.filters),
             dimensions=vectors.shape[1],
             projection=recipe.projection,
@@ -70,13 +71,10 @@ class TextCNNTrainer:
             classes=len(material.labels),
             dropout=recipe.dropout,
         ).to(self._device)
-        self._adam = DenseAdam(
-            self._network.parameters(),
-            recipe.weight_decay,
-            recipe.decay == "decoupled",
-            recipe.clip,
-        )
-        self._units_die = recipe.decay == "l2" and self._device.type == "cpu"
+        decoupled = recipe.decay == "decoupled"
+        adam = partial(DenseAdam, decay=recipe.weight_decay, decoupled=decoupled, clip=recipe.clip)
+        prunes = not decoupled and self._device.type == "cpu"
+        self._learner = (PruningLearner if prunes else Learner)(network, adam)
         self._uses_bound, self._shrinker = "ibp" in recipe.method, None
         if "eibc" in recipe.method:
             alpha = _usual_distance(vectors, float(recipe.p)) * _AUTO_ALPHA
@@ -95,7 +93,7 @@ class TextCNNTrainer:
 
             self._teacher = Teacher(self._texts, material.train.classes)
         # The mean of the network over the last steps, if the recipe asks for it.
-        self._average = {k: v.clone() for k, v in self._network.state_dict().items()}
+        self._average = {k: v.clone() for k, v in network.state_dict().items()}
         self._averaged = torch.zeros(())
 
     def stages(self) -> list[Stage]:
@@ -112,21 +110,23 @@ class TextCNNTrainer:
 
     def state(self) -> dict[str, Tensor]:
         return prefixed(
-            model={"embedding": self._embedding, **self._network.state_dict()},
+            model={"embedding": self._embedding, **self._learner.network().state_dict()},
             average={"count": self._averaged, **self._average},
-            adam=self._adam.state(),
+            adam=self._learner.adam_state(),
             eibc=self._shrinker.rows.state() if self._shrinker else {},
             tuned=self._tuned_rows.state() if self._tuned_rows else {},
         )
 
     def finish(self) -> TextCNN:
         tensors = {"embedding": self._embedding, **self._final_network()}
-        weights = Weights(self._network.shape, {k: v.cpu().numpy() for k, v in tensors.items()})
+        weights = Weights(
+            self._learner.network().shape, {k: v.cpu().numpy() for k, v in tensors.items()}
+        )
         labels, threat = self._material.labels, self._material.threat
         return TextCNN(weights, self._vocabulary, labels, threat, self._recipe.punctuation)
 
     def _final_network(self) -> dict[str, Tensor]:
-        return self._average if self._averaged else self._network.state_dict()
+        return self._average if self._averaged else self._learner.network().state_dict()
 
     def _pack(self, texts: list[Array], slots: Slots | None = None) -> Batch:
         return pack(texts, slots or self._slots, self._vocabulary.size)
@@ -174,14 +174,14 @@ class TextCNNTrainer:
         loss = loss.detach()
         if self._tuned_rows:
             gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
-            self._adam.step(recipe.learning_rate * rate, loss, gradient)
+            self._learner.step(recipe.learning_rate * rate, loss, gradient)
             rows, gradient = self._tether.added(whole.rows, gradient, step.rng)
             self._tuned_rows.step(rows, gradient, recipe.embedding_rate * rate)
         else:
-            self._adam.step(recipe.learning_rate * rate, loss)
+            self._learner.step(recipe.learning_rate * rate, loss)
         if step.done > 1 - recipe.averaging:
             self._averaged += 1
-            for name, tensor in self._network.state_dict().items():
+            for name, tensor in self._learner.network().state_dict().items():
                 self._average[name].lerp_(tensor, 1 / self._averaged.item())
         return loss.item() + eibc_loss
 
@@ -198,14 +198,13 @@ class TextCNNTrainer:
         epsilon = min(1.0, done / recipe.ramp) if recipe.ramp else 1.0
         beta = recipe.beta_start + epsilon * (recipe.beta_end - recipe.beta_start)
         beta = beta if self._uses_bound else 0.0
-        outputs = self._network(
+        outputs = self._learner.working()(
             embedded,
             batch,
             classes if beta else None,
             clean=beta < 1,
             bound=recipe.bound,
             epsilon=epsilon,
-            layers=living(self._network.layers()) if self._units_die else None,
         )
         loss = torch.zeros((), device=self._device)
         if beta < 1:
@@ -226,20 +225,20 @@ class TextCNNTrainer:
         if not count:
             return figures
         correct = certified = 0
-        self._network.eval()
+        network = self._learner.network().eval()
         for first in range(0, count, _MEASURED_AT_ONCE):
             part = slice(first, first + _MEASURED_AT_ONCE)
             batch = self._pack(self._held_out[part], self._held_out_slots)
             classes = torch.as_tensor(self._material.held_out.classes[part]).to(self._device)
             clean, worst = torch.func.functional_call(
-                self._network,
+                network,
                 self._final_network(),
                 (self._embed(batch.rows), batch, classes),
                 {"bound": self._recipe.bound},
             )
             correct += int((clean.argmax(1) == classes).sum())
             certified += int((leads(worst, classes) > 0).sum())
-        self._network.train()
+        network.train()
         return {
             "clean_accuracy": correct / count,
             "certified_accuracy": certified / count,
