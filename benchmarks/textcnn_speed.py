@@ -20,7 +20,7 @@ from textattack_certified.certification.textcnn import Certifier
 from textattack_certified.config import load_recipe
 from textattack_certified.data.reader import Dataset
 from textattack_certified.models.lexicon import Lexicon
-from textattack_certified.models.storage import save_model
+from textattack_certified.models.storage import load_model, save_model
 from textattack_certified.models.textcnn import TextCNN
 from textattack_certified.support.arrays import Array
 from textattack_certified.training import pipeline
@@ -82,6 +82,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=782, help="of our epoch's 782")
     parser.add_argument("--epoch-only", action="store_true")
     parser.add_argument("--batches", type=int, default=8, help="for the baseline")
+    parser.add_argument("--model", type=Path, help="for the bounds, and not our one epoch's model")
     arguments = parser.parse_args()
 
     epoch, model, train = our_epoch(arguments.steps)
@@ -102,6 +103,8 @@ def main() -> None:
     if arguments.epoch_only:
         return
 
+    if arguments.model:
+        model = load_model(arguments.model)
     test = [example.text for example in Dataset("imdb:test")]
     ibp, window = (our_bounds(model, test, bound) for bound in ("ibp", "window"))
     batches, scale = dense_batches(model, test, arguments.batches)

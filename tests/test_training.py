@@ -1,6 +1,8 @@
 """Losses, optimisers, recipes and the four methods."""
 
+import json
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,8 +14,11 @@ from textattack_certified.bounds.batch import Batch, Slots
 from textattack_certified.bounds.network import Network
 from textattack_certified.bounds.shape import Convolutions
 from textattack_certified.config import load_recipe, shipped_recipes
+from textattack_certified.threat.sources import load_table
 from textattack_certified.training import living
+from textattack_certified.training.dropout import RareDropout
 from textattack_certified.training.eibc import Tether, eibc_gradient
+from textattack_certified.training.embedding import names
 from textattack_certified.training.rows import RowAdam
 from textattack_certified.training.stages import DenseAdam, flat_then_cosine
 
@@ -244,17 +249,39 @@ def test_the_teacher_labels_pieces_by_what_is_in_them():
     assert all((np.diff(piece) == 1).all() for piece in cut)
 
 
-def test_a_spliced_text_is_one_texts_start_and_anothers_end():
-    from textattack_certified.training.teacher import Teacher
+def test_rare_dropout_hides_a_word_from_a_whole_text_by_its_rarity():
+    texts = [
+        np.array([1, 2, 1, 2, 2], np.int32),
+        *[np.array([1], np.int32)] * 8,
+        np.array([], np.int32),
+    ]
+    dropout, rng = RareDropout(texts, 3), np.random.default_rng(0)
+    firsts = np.stack([dropout(texts, rng)[0] for _ in range(2000)])
+    assert {tuple(row) for row in firsts} == {(a, b, a, b, b) for a in (0, 1) for b in (0, 2)}
+    assert (firsts[:, :2] == 0).mean(axis=0) == pytest.approx([3 / 12, 3 / 4], abs=0.03)
+    assert list(map(len, dropout(texts, rng))) == list(map(len, texts))
 
-    texts = [100 * row + np.arange(10) for row in range(200)]
-    spliced, changed = Teacher.spliced(texts, 0.5, np.random.default_rng(0)), 0
-    for row, text in enumerate(spliced):
-        start, end = text[text // 100 == row], text[text // 100 != row]
-        assert (start == texts[row][: len(start)]).all()
-        assert (end == texts[row - 1][10 - len(end) :]).all()
-        changed += len(end) > 0
-    assert 70 < changed < 130
+
+def test_a_name_is_dropped_unless_swaps_link_it_to_ordinary_words():
+    table = load_table({"jon": ["john"], "fine": ["grant"], "unseen": ["absent"]})
+    spellings = Counter({"Jon": 9, "Grant": 5, "fine": 5, "Keaton": 9, "keaton": 1, "The": 3})
+    spellings.update({"the": 2, "I'm": 4, "AWFUL": 2})
+    assert names(spellings, table) == {"jon", "john", "keaton"}
+
+
+def test_dropped_names_read_as_unknown_words(tmp_path):
+    rows = [(f"{word} by Keaton", word) for word in ("good", "bad")] * 20
+    settings = TINY | {"data": rows, "drop_names": True, "rare_dropout": 1}
+    model = tac.train("eibc-ibp", out=tmp_path, eibc_steps=20, **settings)
+    words = json.loads((tmp_path / "vocabulary.json").read_text())
+    assert "by" in words and "keaton" not in words
+    assert [model.certify(text).prediction for text, _ in rows[:2]] == ["good", "bad"]
+
+
+def test_a_recipe_that_uses_no_later_key_resumes_a_first_checkpoint():
+    later = {"drop_names", "rare_dropout"}
+    assert not later & load_recipe("paper/ibp").identity().keys()
+    assert load_recipe("paper/ibp", {"rare_dropout": 2}).identity()["rare_dropout"] == 2
 
 
 def test_the_tether_brings_along_a_synonym_that_no_text_has():

@@ -19,8 +19,8 @@ Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Chance = Annotated[float, Field(ge=0, lt=1, strict=True)]
 
 SMALL_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
-# Keys that some checkpoints of format 1 lack. At 0 they change nothing.
-_LATER_KEYS = ("tether", "splicing")
+# Keys that some checkpoints of format 1 lack. At 0 or false they change nothing.
+_LATER_KEYS = ("tether", "drop_names", "rare_dropout")
 
 
 class Recipe(BaseModel):
@@ -57,6 +57,7 @@ class TextCNNRecipe(Recipe):
     rescale_vectors: bool = True
     missing_vectors: Literal["learn", "unknown"] = "learn"
     vocabulary: Literal["data", "table"] = "data"
+    drop_names: bool = False
     punctuation: Annotated[str, Field(pattern=r"^[!?.,;:()\"]*$")] = "!?"
     projection: Size = 96
     widths: Annotated[list[Annotated[int, Field(ge=1, le=16)]], Field(min_length=1)] = [1, 2, 3]
@@ -69,11 +70,10 @@ class TextCNNRecipe(Recipe):
     beta_end: Share = 1.0
     decay: Literal["decoupled", "l2"] = "decoupled"
     word_dropout: Chance = 0.0
+    rare_dropout: Amount = 0.0
     averaging: Share = 0.0
     teacher: bool = False
     least_piece: Share = 0.3
-    splicing: Share = 0.0
-    tether: Amount = 0.0
     gamma: Annotated[float, Field(gt=0, le=1, strict=True)] = 1.0
 
     alpha: Amount | Literal["auto"] = "auto"

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from ..bounds.batch import offsets_of
@@ -20,15 +20,12 @@ from ..support.arrays import Array
 
 _BUCKETS = 4_194_301  # A prime.
 _LEAST_TEXTS = 4
-_INVERSE_PENALTY = 20.0
+_INVERSE_PENALTY = 10.0
 _SHARPNESS = 1.5  # The penalty leaves its chances too near even.
 
 
 class Teacher:
-    """Logistic regression on words and pairs of words, given as slots.
-
-    Each is scaled by the root of its naive Bayes weight, after Wang and Manning (2012).
-    """
+    """Logistic regression on the TF-IDF of words and pairs of words, given as slots."""
 
     def __init__(self, texts: Sequence[Array], classes: Array) -> None:
         found = _hashed(texts)
@@ -36,19 +33,14 @@ class Teacher:
         common = np.bincount(found.indices, minlength=_BUCKETS) >= least
         self._column, self._columns = np.where(common, np.cumsum(common), 0), int(common.sum())
         counts = self._counts(found)
-        texts_with = 1 + np.stack([counts[classes == c].getnnz(0) for c in np.unique(classes)])
-        self._scale = np.sqrt(np.ptp(np.log(texts_with / texts_with.sum(1, keepdims=True)), axis=0))
+        self._weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
         with threadpool_limits(1):  # The same teacher, whatever the number of threads.
             self._linear = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)
-            self._linear.fit(self._weighted(counts), classes)
+            self._linear.fit(self._weighting.transform(counts), classes)
 
     def _counts(self, found: Any) -> Any:
         shape = (found.shape[0], self._columns + 1)  # Column 0 gathers the rare features.
         return csr_matrix((found.data, self._column[found.indices], found.indptr), shape)[:, 1:]
-
-    def _weighted(self, counts: Any) -> Any:
-        counts.data = (1 + np.log(counts.data)) * self._scale[counts.indices]
-        return normalize(counts)
 
     @staticmethod
     def pieces(texts: Sequence[Array], least: float, rng: np.random.Generator) -> list[Array]:
@@ -62,18 +54,8 @@ class Teacher:
             for text, start, size in zip(texts, starts, sizes, strict=True)
         ]
 
-    @staticmethod
-    def spliced(texts: Sequence[Array], share: float, rng: np.random.Generator) -> list[Array]:
-        """About that share of the texts have their ends replaced by the end of the one before."""
-        chosen, cuts = rng.random(len(texts)) < share, rng.random(len(texts))
-        ends = [text[int(cut * len(text)) :] for text, cut in zip(texts, cuts, strict=True)]
-        return [
-            np.concatenate([text[: len(text) - len(ends[i])], ends[i - 1]]) if chosen[i] else text
-            for i, text in enumerate(texts)
-        ]
-
     def chances(self, texts: Sequence[Array]) -> Array:
-        features = self._weighted(self._counts(_hashed(texts)))
+        features = self._weighting.transform(self._counts(_hashed(texts)))
         scores = self._linear.decision_function(features)
         scores = np.stack([-scores, scores], axis=1) / 2 if scores.ndim == 1 else scores
         return softmax(_SHARPNESS * scores, axis=1).astype(np.float32)

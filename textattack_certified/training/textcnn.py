@@ -19,7 +19,8 @@ from ..models.textcnn import TextCNN
 from ..support.arrays import Array
 from ..support.processes import processes
 from ..threat.words import splitter
-from .eibc import Shrinker, Tether, box_size
+from .dropout import RareDropout
+from .eibc import Shrinker, box_size
 from .embedding import initial_embedding
 from .living import Learner, PruningLearner
 from .losses import EIBCLoss
@@ -50,7 +51,7 @@ class TextCNNTrainer:
         split = splitter(threat.marks, recipe.punctuation).split
         counts: Counter[str] = Counter()
         for text in material.train.texts:
-            counts.update(map(str.lower, split(text)))
+            counts.update(split(text))
         self._vocabulary, vectors = initial_embedding(recipe, counts, threat.table)
 
         # Training sees a share gamma of the synonyms; the held-out figures are for all of them.
@@ -84,7 +85,7 @@ class TextCNNTrainer:
             )
         self._joint = self._shrinker if recipe.eibc_schedule == "joint" else None
         self._tuned_rows = RowAdam(self._embedding) if recipe.embedding_rate else None
-        self._tether = Tether(self._embedding, self._texts, self._slots, recipe.tether, 1.0)
+        self._rare = RareDropout(self._texts, recipe.rare_dropout) if recipe.rare_dropout else None
         self._epochs, size = schedule(recipe, len(self._texts))
         self._batches = Batches(len(self._texts), size, recipe.seed)
         self._teacher = None
@@ -146,8 +147,9 @@ class TextCNNTrainer:
         targets = self._material.train.classes[chosen]
         if self._teacher:
             texts = self._teacher.pieces(texts, recipe.least_piece, step.rng)
-            texts = self._teacher.spliced(texts, recipe.splicing, step.rng)
             targets = self._teacher.chances(texts)
+        if self._rare:
+            texts = self._rare(texts, step.rng)
         if recipe.word_dropout:
             texts = [text * (step.rng.random(len(text)) >= recipe.word_dropout) for text in texts]
         rate = flat_then_cosine(step.done, recipe.ramp)
@@ -175,8 +177,7 @@ class TextCNNTrainer:
         if self._tuned_rows:
             gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
             self._learner.step(recipe.learning_rate * rate, loss, gradient)
-            rows, gradient = self._tether.added(whole.rows, gradient, step.rng)
-            self._tuned_rows.step(rows, gradient, recipe.embedding_rate * rate)
+            self._tuned_rows.step(whole.rows, gradient, recipe.embedding_rate * rate)
         else:
             self._learner.step(recipe.learning_rate * rate, loss)
         if step.done > 1 - recipe.averaging:
