@@ -20,6 +20,7 @@ from .encoder import TOKENS_AT_ONCE
 from .smoothed import full_precision
 
 _WRAPPER_BATCH = 32
+_PADDING_ADVICE = "Asking-to-pad-a-fast-tokenizer"
 
 
 class External(Classifier):
@@ -39,6 +40,8 @@ class HuggingFaceClassifier(External):
     def __init__(self, name: str) -> None:
         model, self._tokenizer = load_pretrained(name, classifier=True)
         config = model.config
+        # Texts are grouped by length before they are padded, which transformers advises against.
+        getattr(self._tokenizer, "deprecation_warnings", {})[_PADDING_ADVICE] = True
         if config.num_labels < 2:
             raise InputError(
                 f"'{name}' has one output. Give a classifier with two or more classes."
