@@ -79,15 +79,15 @@ class Shrinker:
         self._stiffness = stiffness
         self.rows, self._loss, self._strangers = RowAdam(embedding, decay), loss, strangers
 
-    def step(self, batch: Batch, rng: np.random.Generator, rate: float) -> float:
+    def step(self, batch: Batch, rng: np.random.Generator, rate: float) -> tuple[float, Tensor]:
+        """The loss, and the vectors that the batch's words had before the step."""
         pool = rng.integers(len(self.rows.weight), size=_STRANGER_POOL, dtype=np.int32)
         places = rng.integers(_STRANGER_POOL, size=(batch.slots, self._strangers)) + len(batch.rows)
         rows = np.concatenate([batch.rows, pool])
-        loss, gradient = eibc_gradient(
-            self._loss, self.rows.read(rows), batch, places, self._stiffness
-        )
+        vectors = self.rows.read(rows)
+        loss, gradient = eibc_gradient(self._loss, vectors, batch, places, self._stiffness)
         self.rows.step(rows, gradient, rate)
-        return loss
+        return loss, vectors[: len(batch.rows)]
 
     def over_words(
         self, texts: list[Array], slots: Slots, steps: int, words: int, rate: float
@@ -96,7 +96,7 @@ class Shrinker:
         draws = WordDraws(texts, slots, len(self.rows.weight))
 
         def step(at: Step) -> float:
-            return self.step(draws.batch(words, at.rng), at.rng, rate * (1 - at.done))
+            return self.step(draws.batch(words, at.rng), at.rng, rate * (1 - at.done))[0]
 
         return Stage(
             "eibc", 1, steps, step, lambda: box_size(self.rows.weight, texts, slots, self._loss.p)

@@ -139,7 +139,7 @@ class TextCNNTrainer:
         assert self._shrinker is not None
         batch = self._pack([self._texts[row] for row in self._batches[step]])
         rate = self._recipe.eibc_rate * flat_then_cosine(step.done, _EIBC_FLAT)
-        return self._shrinker.step(batch, step.rng, rate)
+        return self._shrinker.step(batch, step.rng, rate)[0]
 
     def _train_step(self, step: Step) -> float:
         recipe, chosen = self._recipe, self._batches[step]
@@ -156,11 +156,12 @@ class TextCNNTrainer:
         needs_swaps = self._uses_bound or self._joint
         slots = self._slots if needs_swaps else _without_swaps(self._slots)
         whole = self._pack(texts, slots)
-        eibc_loss = (
-            self._joint.step(whole, step.rng, recipe.eibc_rate * rate) if self._joint else 0.0
-        )
+        if self._joint:
+            eibc_loss, embedded = self._joint.step(whole, step.rng, recipe.eibc_rate * rate)
+        else:
+            eibc_loss, embedded = 0.0, self._embed(whole.rows)
 
-        embedded = self._embed(whole.rows).requires_grad_(self._tuned_rows is not None)
+        embedded.requires_grad_(self._tuned_rows is not None)
         share = own_share(len(texts))
         batch, own = whole, embedded
         if processes().count > 1:
