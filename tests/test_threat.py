@@ -63,6 +63,7 @@ def test_strings_are_those_of_word_swap_embedding(textattack, seed):
 )
 def test_doubt_where_swaps_change_more_than_a_word(entries, text, cause):
     assert cause in threat(entries).doubt(text)
+    assert cause in threat(entries).doubt(text, [*threat(entries).words.split(text), "!"])
     assert threat(entries).doubt("a <br /> plain text") is None
 
 

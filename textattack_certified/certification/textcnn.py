@@ -72,7 +72,7 @@ class Certifier(Job):
         for item, words, own, holds in zip(items, tokens, classes.tolist(), proved, strict=True):
             if verdict := already_lost(item, own):
                 yield self.record(item, own, verdict)
-            elif reason := self.threat.doubt(item.text):
+            elif reason := self.threat.doubt(item.text, words):
                 yield self.record(item, own, Verdict.UNKNOWN, reason=reason)
             elif holds:
                 yield self.record(item, own, Verdict.CERTIFIED, proof=bound)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -112,13 +113,19 @@ class ThreatModel:
             return f"{len(swaps)} swaps are more than the cap of {self.max_swaps}"
         return None
 
-    def doubt(self, text: str) -> str | None:
-        """Why TextAttack might make strings of this text that word-for-word swaps do not cover."""
+    def doubt(self, text: str, tokens: Sequence[str] | None = None) -> str | None:
+        """Why TextAttack might make strings of this text that word-for-word swaps do not cover.
+
+        `tokens` spare splitting the text again. They must include all its words.
+        """
         if has_chinese(text):
             return "TextAttack segments texts with Chinese characters anew after each swap"
         if "<" in text and self._can_hold_marker(text):
             return f"TextAttack cuts a text short at {_COLUMN_MARKER}"
-        if self.marks or self.table.asked is not None or self._irregular:
+        irregular = self._irregular and (
+            tokens is None or not self._irregular.isdisjoint(map(str.lower, tokens))
+        )
+        if self.marks or self.table.asked is not None or irregular:
             for word in self.words.split(text):
                 if reason := self._doubt_about(word):
                     return reason
