@@ -298,5 +298,5 @@ def test_the_tether_brings_along_a_synonym_that_no_text_has():
 
 
 def test_training_with_a_teacher(tmp_path):
-    model = tac.train("demo", out=tmp_path, teacher=True, splicing=0.3, beta_end=0.6)
+    model = tac.train("demo", out=tmp_path, teacher=True, beta_end=0.6)
     assert tac.certify(model, "demo:test").certified_accuracy > 0.8
