@@ -106,7 +106,7 @@ class Shrinker:
 def box_size(embedding: Tensor, texts: list[Array], slots: Slots, p: float) -> dict[str, float]:
     """The mean size of the synonym boxes in a sample of the texts."""
     batch = pack(texts[:: math.ceil(len(texts) / 256)], slots, len(embedding))
-    return {"box_size": box_gradient(embedding[torch.as_tensor(batch.rows)], batch, p)[0]}
+    return {"box_size": box_gradient(read_rows(embedding, batch.rows), batch, p)[0]}
 
 
 def box_gradient(

@@ -30,9 +30,7 @@ class RowAdam:
     def __init__(self, weight: Tensor, decay: float = 0.0, kernels: bool = True) -> None:
         self.weight, self._decay = weight, decay
         self._kernels = kernels and weight.device.type == "cpu"
-        # NumPy asks for huge pages, in which rows are quicker to reach at random.
-        zeros = (torch.from_numpy(np.zeros(weight.shape, np.float32)) for _ in range(2))
-        self._mean, self._square = (tensor.to(weight) for tensor in zeros)
+        self._mean, self._square = torch.zeros_like(weight), torch.zeros_like(weight)
         # The number of steps and the sum of their rates: so far, and when each row was last seen.
         self._clock = torch.zeros(2, dtype=torch.float64)
         self._seen = torch.zeros(len(weight), 2, dtype=torch.float64)
