@@ -40,6 +40,34 @@ def test_genetic_is_the_stock_search(textattack, seed, cap):
         assert outcomes[0] == outcomes[1]
 
 
+@pytest.mark.parametrize("change", [None, "constraint", "float64", "wrapper"])
+def test_the_screen_spares_queries_and_changes_nothing(textattack, monkeypatch, change):
+    from textattack_certified.attacks import GeneticAttack, screen, wrapper
+
+    class Own(wrapper.Wrapper):
+        pass
+
+    model, asked, outcomes = random_model(2), [], []
+    text = "good plot " + " ".join(random_text(random.Random(seed)) for seed in range(8))
+    monkeypatch.setattr(model, "tokens", lambda t: asked.append(t) or model.splitter.split(t))
+    for _ in range(2):
+        kind = Own if change == "wrapper" else wrapper.Wrapper
+        attack = GeneticAttack.build(kind(model, float64=change == "float64"))
+        attack.search_method.pop_size, attack.search_method.max_iters = 6, 12
+        attack.goal_function.target_max_score = 1e-30  # Out of reach, so every iteration runs.
+        if change == "constraint":
+            short = textattack.constraints.pre_transformation.MinWordLength(5)
+            attack.pre_transformation_constraints.append(short)
+        asked.clear()
+        np.random.seed(0)
+        result = attack.attack(text, 0)
+        outcomes.append((result.perturbed_text(), result.num_queries, np.random.rand(), len(asked)))
+        monkeypatch.setattr(screen.Screen, "of", lambda *_: None)
+    screened, plain = outcomes
+    assert screened[:3] == plain[:3]
+    assert (screened[3] < plain[3]) == (change in (None, "float64"))
+
+
 def test_a_query_budget_is_kept(robust):
     from textattack_certified.attacks import GeneticAttack
 

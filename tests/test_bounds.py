@@ -85,6 +85,28 @@ def test_every_path_gives_the_defined_logits(seed, monkeypatch):
         assert (np.concatenate([fresh.logits([one]) for one in tokens]) == fast).all()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_single_swaps_give_the_logits_of_whole_texts(seed, monkeypatch):
+    monkeypatch.setattr(evaluator, "_SWAPS_AT_ONCE", 7)
+    model, rng = random_model(seed, classes=2 + seed % 2), np.random.default_rng(seed)
+    for length in (1, 2, 5, 40):
+        rows = rng.integers(model.vocabulary.size, size=length, dtype=np.int32)
+        places = rng.integers(length, size=30)
+        new = rng.integers(model.vocabulary.size, size=30, dtype=np.int32)
+        texts = np.where(np.arange(length) == places[:, None], new[:, None], rows)
+        for one in (model.float32, model.float64):
+            assert (one.swap_logits(rows, places, new) == one.logits(list(texts))).all()
+
+
+def test_swap_scores_in_doubt_are_not_numbers(monkeypatch):
+    model, swaps = random_model(0), (np.arange(4), np.array([0, 3]), np.array([5, 6]))
+    monkeypatch.setattr(type(model.weights), "float32_tolerance", np.inf)
+    assert np.isnan(model.swap_scores(*swaps)).all()
+    assert model.swap_scores(*swaps, float64=True).sum(axis=1) == pytest.approx(1)
+    monkeypatch.setattr(evaluator, "KEPT_WORDS", 3)
+    assert np.isnan(random_model(0).swap_scores(*swaps, float64=True)).all()
+
+
 @pytest.mark.parametrize("bound", ["ibp", "window"])
 @pytest.mark.parametrize("seed", range(10))
 def test_kernel_bounds_match_plain_torch(seed, bound):

@@ -1,23 +1,28 @@
 """TextAttack's Alzantot search, step for step and draw for draw, without its repeated work."""
 
 import math
-from bisect import bisect_right
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 from textattack.search_methods import AlzantotGeneticAlgorithm, PopulationMember
 
 from ..support.arrays import Array
+from .screen import WORTH_TRYING, Screen
 
 _WEIGHTS = "num_candidate_transformations"
 _REMEMBERED_CHARACTERS = 100_000_000
 
 
-class _Trial(NamedTuple):
-    """All the swaps of one word of one text: their number, and the best result if it is a gain."""
+class _Trials(NamedTuple):
+    """What is known of one text's words.
 
-    queries: int
-    gain: Any
+    `queries` has the number of swaps of each word that gains nothing, and `WORTH_TRYING` for the
+    others. `gains` has that number and the best result, for each word that was tried and gained.
+    """
+
+    queries: Array
+    gains: dict[int, tuple[int, Any]]
 
 
 class GeneticSearch(AlzantotGeneticAlgorithm):
@@ -32,57 +37,66 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
             return initial_result  # The stock search fails on a text without words.
         self._remembers = math.isinf(self.goal_function.query_budget)
         self._room = _REMEMBERED_CHARACTERS // (10 * len(initial_result.attacked_text.text))
-        self._trials: dict[tuple[str, int], _Trial] = {}
+        self._trials: dict[str, _Trials] = {}
         self._children: dict[tuple[str, ...], Any] = {}
-        self._cumulative: dict[bytes, list[float]] = {}
+        attack, original = self.get_transformations.__self__, initial_result.attacked_text
+        self._screen = Screen.of(attack, original) if self._remembers else None
         try:
             return super().perform_search(initial_result)
         finally:
-            del self._trials, self._children, self._cumulative
+            del self._trials, self._children, self._screen
 
     def _remember(self, memory: dict[Any, Any], key: Any, value: Any) -> None:
         if len(memory) > self._room:
             memory.clear()
         memory[key] = value
 
-    def _draw_position(self, weights: Array) -> int:
-        """What `np.random.choice` gives for these weights, from the same random number."""
-        key = weights.tobytes()
-        if key not in self._cumulative:
-            sums = (weights / weights.sum()).cumsum()
-            self._remember(self._cumulative, key, (sums / sums[-1]).tolist())
-        return bisect_right(self._cumulative[key], np.random.random_sample())
-
     def _perturb(self, pop_member: Any, original_result: Any, index: int | None = None) -> Any:
         if not self._remembers or index is not None:
             return super()._perturb(pop_member, original_result, index)
-        weights, text = pop_member.attributes[_WEIGHTS].copy(), pop_member.attacked_text.text
-        for _ in range(np.count_nonzero(weights)):
-            position = self._draw_position(weights)
-            if trial := self._trials.get((text, position)):
-                self.goal_function.num_queries += trial.queries
+        weights, known = pop_member.attributes[_WEIGHTS].copy(), self._known(pop_member)
+        left = np.count_nonzero(weights)
+        while left:
+            state = np.random.get_state()
+            draws, queries, position = _draw(weights, known.queries, np.random.random_sample(left))
+            self.goal_function.num_queries += queries
+            if position < 0:
+                break
+            np.random.set_state(state)  # Give back the random numbers that were not needed.
+            np.random.random_sample(draws)
+            left -= draws
+            if position in known.gains:
+                queries, gain = known.gains[position]
+                self.goal_function.num_queries += queries
             else:
-                trial = self._try(pop_member, position, original_result)
-                self._remember(self._trials, (text, position), trial)
-            if trial.gain is not None:
-                gain = trial.gain
-                return self._modify_population_member(
-                    pop_member, gain.attacked_text, gain, position
-                )
-            if trial.queries:
+                queries, gain = self._try(pop_member, position, original_result)
+            if gain is not None:
+                known.gains[position] = queries, gain
+                text = gain.attacked_text
+                return self._modify_population_member(pop_member, text, gain, position)
+            known.queries[position] = queries
+            if queries:
                 weights[position] = 0
         return pop_member
 
-    def _try(self, member: Any, position: int, original: Any) -> _Trial:
+    def _known(self, member: Any) -> _Trials:
+        if (known := self._trials.get(member.attacked_text.text)) is None:
+            nothing = np.full(member.num_words, WORTH_TRYING)
+            known = _Trials(self._screen.queries(member.result) if self._screen else nothing, {})
+            self._remember(self._trials, member.attacked_text.text, known)
+        return known
+
+    def _try(self, member: Any, position: int, original: Any) -> tuple[int, Any]:
+        """The number of a word's swaps, and the best one's result if it is a gain."""
         texts = self.get_transformations(
             member.attacked_text, original_text=original.attacked_text, indices_to_modify=[position]
         )
         if not texts:
-            return _Trial(0, None)
+            return 0, None
         results, _ = self.get_goal_results(texts)
         # The stock search compares scores in float32.
         gains = np.array([r.score for r in results], np.float32) - np.float32(member.result.score)
-        return _Trial(len(results), results[gains.argmax()] if gains.max() > 0 else None)
+        return len(results), results[gains.argmax()] if gains.max() > 0 else None
 
     def _mix(self, first: Any, second: Any) -> tuple[dict[int, str], dict[str, Array]]:
         """The words that a child takes from its second parent, and the child's weights."""
@@ -131,3 +145,24 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
             )
         except StopIteration:  # How TextAttack's sentence encoders fail on a text with no swap.
             return new_text.text == original_text.text
+
+
+@njit(cache=True)
+def _draw(weights: Array, queries: Array, randoms: Array) -> tuple[int, int, int]:
+    """Draw words as `np.random.choice` would from these random numbers, until one is worth trying.
+
+    Returns the number of draws, the queries of the words passed over, and that word or -1. Those
+    passed over lose their weight, unless they have no swaps.
+    """
+    passed, changed = 0, True
+    for draw in range(len(randoms)):
+        if changed:
+            sums = (weights / weights.sum()).cumsum()
+            sums = sums / sums[-1]
+        position = np.searchsorted(sums, randoms[draw], side="right")
+        if queries[position] == WORTH_TRYING:
+            return draw + 1, passed, int(position)
+        passed, changed = passed + queries[position], queries[position] > 0
+        if changed:
+            weights[position] = 0
+    return len(randoms), passed, -1

@@ -13,10 +13,12 @@ from .pooling import HIGH, LOW, OWN, panel_terms, pool, pool_known
 from .products import Product, compress
 from .projection import Projection
 from .simd import LANES
+from .single_swaps import pool_swapped
 from .weights import Weights
 
 # Words whose terms are kept between calls. An attack asks about the same few hundred all the time.
 KEPT_WORDS = 8192
+_SWAPS_AT_ONCE = 2048
 
 
 class Evaluator:
@@ -64,6 +66,26 @@ class Evaluator:
             inputs = self._vectors(used)[None]
             best = pool(inputs, self._panels, shape, batch, range(OWN, LOW)).best[0]
         return self._head(best[:, : shape.features])
+
+    def swap_logits(self, rows: Array, places: Array, new: Array) -> Array:
+        """`logits` of each text that has the row `new[i]` at `places[i]` of the text `rows`.
+
+        They are all NaN if there are too many words to keep.
+        """
+        logits: Array = np.full((len(new), len(self._output)), np.nan, self._dtype)
+        if not len(new) or not self._keep(np.concatenate([rows, new])):
+            return logits
+        shape, words, new = self.weights.shape, self._kept_at[rows], self._kept_at[new]
+        for first in range(0, len(new), _SWAPS_AT_ONCE):
+            part = slice(first, first + _SWAPS_AT_ONCE)
+            # Most swaps move no maximum, and share the logits of a first swap that changes nothing.
+            swaps = np.append(0, places[part]), np.append(words[0], new[part])
+            best = pool_swapped(self._kept, blocks_of(shape), words, *swaps)[:, : shape.features]
+            best = np.maximum(best, -self._filter_bias)
+            moved = (best != best[0]).any(axis=1)
+            number, moved[0] = np.cumsum(moved) * moved, True
+            logits[part] = self._head(best[moved])[number[1:]]
+        return logits
 
     def _keep(self, rows: Array) -> bool:
         """Have the terms of `rows` at hand, if they fit."""

@@ -63,12 +63,22 @@ class TextCNN(Classifier):
             if float64:
                 return self.float64.logits(rows)
             logits = self.float32.logits(rows).astype(np.float64)
-            ranked = np.sort(logits, axis=1)
-            clear = ranked[:, -1] - ranked[:, -2] > self.weights.float32_tolerance
-            if not clear.all():
-                close = np.flatnonzero(~clear)
+            if len(close := self._too_close(logits)):
                 logits[close] = self.float64.logits([rows[i] for i in close])
         return logits
+
+    def _too_close(self, logits: Array) -> Array:
+        ranked = np.sort(logits, axis=1)
+        return np.flatnonzero(~(ranked[:, -1] - ranked[:, -2] > self.weights.float32_tolerance))
+
+    def swap_scores(self, rows: Array, places: Array, new: Array, float64: bool = False) -> Array:
+        """The scores of `Evaluator.swap_logits`, and NaN where only `logits` can tell."""
+        with _EVALUATING, np.errstate(all="ignore"):
+            evaluator = self.float64 if float64 else self.float32
+            logits = evaluator.swap_logits(rows, places, new).astype(np.float64)
+            if not float64:
+                logits[self._too_close(logits)] = np.nan
+            return probabilities(logits)
 
     def scores(self, texts: Sequence[str]) -> Array:
         return probabilities(self.logits([self.tokens(text) for text in texts]))
