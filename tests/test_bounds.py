@@ -148,8 +148,9 @@ def test_kernel_gradients_match_plain_torch(seed, epsilon, clean, bound):
     torch.testing.assert_close(fast, plain)
 
 
+@pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize("bound", ["ibp", "window"])
-def test_threads_change_no_bit(monkeypatch, bound):
+def test_threads_change_no_bit(monkeypatch, bound, rounded):
     rng = random.Random(0)
     model = next(
         m
@@ -161,7 +162,9 @@ def test_threads_change_no_bit(monkeypatch, bound):
     for count in (1, 2, 3):
         monkeypatch.setattr(threads, "workers", lambda _, count=count: count)
         margins = model.float64.margins(batch, np.zeros(300, int), bound)
-        slopes = outputs_and_gradients(model, batch, True, bound=bound, epsilon=0.7)
+        slopes = outputs_and_gradients(
+            model, batch, True, bound=bound, epsilon=0.7, rounded=rounded
+        )
         found.append([torch.tensor(margins), *slopes])
     for other in found[1:]:
         torch.testing.assert_close(found[0], other, rtol=0, atol=0)

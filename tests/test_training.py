@@ -279,7 +279,7 @@ def test_dropped_names_read_as_unknown_words(tmp_path):
 
 
 def test_a_recipe_that_uses_no_later_key_resumes_a_first_checkpoint():
-    later = {"drop_names", "rare_dropout"}
+    later = {"drop_names", "rare_dropout", "precision"}
     assert not later & load_recipe("paper/ibp").identity().keys()
     assert load_recipe("paper/ibp", {"rare_dropout": 2}).identity()["rare_dropout"] == 2
 

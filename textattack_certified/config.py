@@ -63,6 +63,7 @@ class TextCNNRecipe(Recipe):
     widths: Annotated[list[Annotated[int, Field(ge=1, le=16)]], Field(min_length=1)] = [1, 2, 3]
     filters: Size = 96
     hidden: Size = 128
+    precision: Literal["auto", "float32"] = "float32"
 
     bound: Literal["window", "ibp"] = "window"
     ramp: Share = 0.4
@@ -91,6 +92,10 @@ class TextCNNRecipe(Recipe):
     @classmethod
     def _spell_infinity(cls, value: Any) -> Any:
         return "inf" if value == float("inf") else value
+
+    def identity(self) -> dict[str, Any]:
+        """A run may go on at another precision, as it does under `auto` on another CPU."""
+        return {key: value for key, value in super().identity().items() if key != "precision"}
 
 
 class SmoothingRecipe(Recipe):

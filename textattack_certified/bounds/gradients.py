@@ -11,8 +11,9 @@ from .batch import Batch
 from .blocks import filter_panels
 from .boxes import boxes_of, to_corners
 from .pooling import LOW, OWN, pool
-from .products import ENTRY_COST, Product, compress
+from .products import ENTRY_COST, Product
 from .projection import Projection, projection_gradients
+from .rounded import rounded_pool
 from .shape import Convolutions
 from .simd import LANES, if_greater, kernel, load, splat, store
 from .spread import spread
@@ -29,21 +30,29 @@ def pooled(
     sides: range,
     bound: str,
     epsilon: float,
+    rounded: bool = False,
 ) -> Tensor:
-    """The same as `plain.pooled` of the words projected by `weight` and `bias`, on a CPU."""
+    """The same as `plain.pooled` of the words projected by `weight` and `bias`, on a CPU.
+
+    If `rounded`, the maxima are `rounded_pool`'s, and the gradient is the exact one at its winners.
+    """
     settings = (shape, batch, sides, float(epsilon), bound == "ibp" and sides.stop > LOW)
-    return _Pool.apply(embedded, weight, bias, filters, settings)
+    return _Pool.apply(embedded, weight, bias, filters, settings, rounded)
 
 
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
-        shape, batch, sides, epsilon, boxes = ctx.settings = arguments[-1]
-        embedded, weight, bias, filters = (t.detach().contiguous().numpy() for t in arguments[:-1])
+        *tensors, ctx.settings, rounded = arguments
+        shape, batch, sides, epsilon, boxes = ctx.settings
+        embedded, weight, bias, filters = (t.detach().contiguous().numpy() for t in tensors)
         vectors = Projection(weight, bias)(embedded, np.arange(len(embedded)))
         inputs = boxes_of(vectors, batch, epsilon, OWN in sides) if boxes else vectors[None]
-        panels, track = filter_panels(filters, shape), any(ctx.needs_input_grad)
-        found = pool(inputs, panels, shape, batch, sides, epsilon=epsilon, track=track)
+        if rounded:
+            found = rounded_pool(inputs, filters, shape, batch, sides, epsilon)
+        else:
+            panels, track = filter_panels(filters, shape), any(ctx.needs_input_grad)
+            found = pool(inputs, panels, shape, batch, sides, epsilon=epsilon, track=track)
         ctx.arrays = (embedded, weight, filters, vectors, inputs, found)
         return torch.from_numpy(found.best[:, :, : shape.features])
 
@@ -55,10 +64,13 @@ class _Pool(torch.autograd.Function):
         slopes, to_filters = spread(gradient, found, inputs, filters, shape, batch, sides, epsilon)
         slopes = to_corners(slopes, vectors, batch, epsilon) if boxes else slopes[0]
         share(_through_relu, slopes.size * ENTRY_COST // 4, slopes, vectors)
-        sparse = compress(slopes[None])
-        to_embedded = Product(weight.T).times(sparse) if ctx.needs_input_grad[0] else None
-        arrays = (to_embedded, *projection_gradients(sparse, embedded, len(weight)), to_filters)
-        return (*(None if array is None else torch.from_numpy(array) for array in arrays), None)
+        to_embedded = Product(weight.T)(slopes) if ctx.needs_input_grad[0] else None
+        arrays = (to_embedded, *projection_gradients(slopes, embedded, len(weight)), to_filters)
+        return (
+            *(None if array is None else torch.from_numpy(array) for array in arrays),
+            None,
+            None,
+        )
 
 
 @kernel

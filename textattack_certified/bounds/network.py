@@ -69,13 +69,17 @@ class Network(nn.Module):
         clean: bool = True,
         bound: str = "window",
         epsilon: float = 1.0,
+        rounded: bool = False,
     ) -> Outputs:
-        """`embedded` has a row for each word of the batch. Bounds need the true `classes`."""
+        """`embedded` has a row for each word of the batch. Bounds need the true `classes`.
+
+        `rounded` lets the kernels trade exactness for speed, which only a training step may.
+        """
         project, hidden, output = self.project, self.hidden, self.output
         sides = range(0 if clean else 1, 1 if classes is None else 3)
         rest = (self.filters["weight"], self.shape, batch, sides, bound, epsilon)
         if self.kernels and embedded.device.type == "cpu":
-            best = gradients.pooled(embedded, project.weight, project.bias, *rest)
+            best = gradients.pooled(embedded, project.weight, project.bias, *rest, rounded)
         else:
             best = plain.pooled(relu(project(embedded)), *rest)
         features = relu(best + self.filters["bias"])

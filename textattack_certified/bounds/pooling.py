@@ -44,6 +44,31 @@ class Pooled(NamedTuple):
     where: Array
     word: Array
 
+    @classmethod
+    def empty(
+        cls, inputs: Array, blocks: Blocks, batch: Batch, sides: range, track: bool
+    ) -> "Pooled":
+        size = (len(sides), batch.texts, len(blocks.width) * LANES)
+        choices = track and len(inputs) == 1 and sides.stop > LOW
+        return cls(
+            np.empty(size, inputs.dtype),
+            np.empty(size if track else (0, 0, 0), inputs.dtype),
+            np.empty((len(blocks.terms) if choices else 0, *size[:2], LANES), np.int32),
+        )
+
+
+class Room(NamedTuple):
+    """One worker's tables for a block.
+
+    For the `ibp` bound, `terms` has a table for each side, `side_size` apart, and the others are
+    empty. For `window` it has the words' own, of which `ranges` and `chosen` are made.
+    """
+
+    terms: Array
+    ranges: Array
+    chosen: Array
+    side_size: int
+
 
 def pool(
     inputs: Array,
@@ -61,13 +86,7 @@ def pool(
     `epsilon` towards the own word's. For the `ibp` bound it comes from `boxes_of`.
     """
     blocks = blocks_of(shape)
-    size = (len(sides), batch.texts, len(blocks.width) * LANES)
-    choices = track and len(inputs) == 1 and sides.stop > LOW
-    out = Pooled(
-        np.empty(size, inputs.dtype),
-        np.empty(size if track else (0, 0, 0), inputs.dtype),
-        np.empty((len(panels) if choices else 0, *size[:2], LANES), np.int32),
-    )
+    out = Pooled.empty(inputs, blocks, batch, sides, track)
     line = line_up(batch.tokens, batch.offsets, blocks.reach)
     cost = len(inputs) * inputs.shape[1] * panels.size + len(batch.tokens) * shape.terms
     nothing = inputs[:1, :0]
@@ -157,6 +176,50 @@ def _name_words(chosen: Array, line: Line, where: Array, column: int, out: Array
                 out[k, s, text, lane] = word if row else -1
 
 
+@njit(cache=True)
+def room_for(rows: int, ibp: bool, blocks: Blocks, starts: Array, out: Pooled) -> Room:
+    widest = blocks.reach * LANES
+    side_size = (rows + 1) * widest
+    ranges = aligned(0 if ibp else len(starts) * widest, out.best)
+    chosen = aligned(len(ranges) if len(out.word) else 0, out.best)
+    return Room(aligned(side_size * (3 if ibp else 1), out.best), ranges, chosen, side_size)
+
+
+@njit(cache=True)
+def owns(blocks: Blocks, block: int, worker: int, count: int) -> bool:
+    """Workers get runs of blocks with about as many panels."""
+    middle = 2 * blocks.panel[block] + blocks.width[block]
+    return middle * count // (2 * len(blocks.terms)) == worker
+
+
+@njit(cache=True)
+def pool_block(
+    room: Room,
+    blocks: Blocks,
+    block: int,
+    starts: Array,
+    others: Array,
+    line: Line,
+    first_side: int,
+    epsilon: float,
+    out: Pooled,
+) -> None:
+    """From a block's terms to its part of `out`."""
+    (terms, ranges, chosen, side_size), (best, where, word) = room, out
+    width, panel, column = blocks.width[block], blocks.panel[block], block * LANES
+    stride, ibp, zero = width * LANES, len(ranges) == 0, np.int64(0)
+    for s in range(len(best)):
+        side = first_side + s
+        table = terms[side * side_size :] if ibp or side == OWN else ranges
+        if side != OWN and not ibp:
+            _word_ranges(terms, starts, others, stride, side, epsilon, ranges, chosen)
+        table[:stride] = 0
+        positions = where[s] if len(where) else best[s, :0]
+        _scan(table, (zero, stride, LANES + zero), line, width, best[s], positions, column)
+        if len(word) and side != OWN:
+            _name_words(chosen, line, positions, column, word[panel : panel + width], s)
+
+
 @njit(cache=True, nogil=True)
 def _pool(
     words: Sparse,
@@ -172,37 +235,19 @@ def _pool(
     worker: int,
     count: int,
 ) -> None:
-    best, where, word = out
-    rows, widest = max(len(words.starts), len(boxes.starts)), blocks.reach * LANES
-    ibp = boxes.values.shape[1] > 1
-    side_size, zero = (rows + 1) * widest, np.int64(0)
-    terms = aligned(side_size * (3 if ibp else 1), panels)
-    ranges = aligned(0 if ibp else len(starts) * widest, panels)
-    chosen = aligned(len(ranges) if len(word) else 0, panels)
-    untracked = np.empty((0, 0), panels.dtype)
-
+    rows, ibp = max(len(words.starts), len(boxes.starts)), boxes.values.shape[1] > 1
+    room = room_for(rows, ibp, blocks, starts, out)
     for block in range(len(blocks.width)):
-        width, panel, column = blocks.width[block], blocks.panel[block], block * LANES
-        if (2 * panel + width) * count // (2 * len(panels)) != worker:
+        if not owns(blocks, block, worker, count):
             continue
-        stride = width * LANES
-        for k in range(width):
-            base = stride + k * LANES
+        stride = blocks.width[block] * LANES
+        for k in range(blocks.width[block]):
+            panel, base = panels[blocks.panel[block] + k], stride + k * LANES
             if ibp:
-                box_terms(boxes, words, starts, panels[panel + k], terms, (base, stride, side_size))
+                box_terms(boxes, words, starts, panel, room.terms, (base, stride, room.side_size))
             else:
-                times_panel(words, zero, rows, panels[panel + k], terms, base, stride)
-
-        for s in range(len(best)):
-            side = first_side + s
-            table = terms[side * side_size :] if ibp or side == OWN else ranges
-            if side != OWN and not ibp:
-                _word_ranges(terms, starts, others, stride, side, epsilon, ranges, chosen)
-            table[:stride] = 0
-            positions = where[s] if len(where) else untracked
-            _scan(table, (zero, stride, LANES + zero), line, width, best[s], positions, column)
-            if len(word) and side != OWN:
-                _name_words(chosen, line, positions, column, word[panel : panel + width], s)
+                times_panel(words, np.int64(0), rows, panel, room.terms, base, stride)
+        pool_block(room, blocks, block, starts, others, line, first_side, epsilon, out)
 
 
 @njit(cache=True)

@@ -129,10 +129,8 @@ class Product:
 
     def __call__(self, inputs: Array) -> Array:
         """`inputs` may have more columns than the weights, if those are all zero."""
-        return self.times(compress(np.ascontiguousarray(inputs, self._panels.dtype)[None]))
-
-    def times(self, matrix: Sparse) -> Array:
-        panels, rows = self._panels, len(matrix.starts)
+        panels, rows = self._panels, len(inputs)
+        matrix = compress(np.ascontiguousarray(inputs, panels.dtype)[None])
         out = np.empty((rows, len(panels) * LANES), panels.dtype)
         share(_multiply, rows * panels.size, matrix, panels, out)
         return out[:, : self._outputs]

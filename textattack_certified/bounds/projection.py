@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from ..support.arrays import Array
-from .products import Sparse, panels_of
+from .products import panels_of
 from .simd import (
     LANES,
     WIDE,
@@ -13,6 +13,7 @@ from .simd import (
     if_greater,
     kernel,
     load,
+    lowest_bit,
     multiply_add,
     prefetch,
     splat,
@@ -20,7 +21,8 @@ from .simd import (
 )
 from .threads import part_of, share
 
-_WORDS_AHEAD = 6
+# Words at once, one for each bit of an integer, and columns at once.
+_GROUP, _RUN = 64, 2 * LANES
 
 
 class Projection:
@@ -69,39 +71,65 @@ def _project(
                 store(out, d * width + p * LANES, if_greater(zero, sum_d, zero, sum_d))
 
 
-def projection_gradients(slopes: Sparse, embedded: Array, outputs: int) -> tuple[Array, Array]:
+def projection_gradients(slopes: Array, embedded: Array, outputs: int) -> tuple[Array, Array]:
     """The gradients of the weights and the bias, from those of each word's outputs."""
     size = embedded.shape[1]
-    if size < LANES:
-        embedded = np.pad(embedded, ((0, 0), (0, LANES - size)))
-    weights = np.empty((outputs, embedded.shape[1]), embedded.dtype)
+    runs = -(-size // _RUN)
+    weights = aligned(outputs * runs * _RUN, embedded).reshape(outputs, -1)
     bias = np.zeros(outputs, embedded.dtype)
     share(_outer_sum, len(embedded) * weights.size // 4, slopes, embedded, weights, bias)
-    return weights[:, :size], bias
+    return np.ascontiguousarray(weights[:, :size]), bias
 
 
 @njit(cache=True, nogil=True)
 def _outer_sum(
-    slopes: Sparse, embedded: Array, weights: Array, bias: Array, worker: int, count: int
+    slopes: Array, embedded: Array, weights: Array, bias: Array, worker: int, count: int
 ) -> None:
-    """A worker owns some columns. The last run of them may overlap the one before."""
-    starts, stops, places, values = slopes
-    outputs, size = weights.shape
-    sums = aligned(outputs * LANES, weights)
-    first, stop = part_of(-(-size // LANES), worker, count)
-    for run in range(first, stop):
-        column, sums[:] = min(run * LANES, size - LANES), 0
-        for word in range(len(starts)):
-            for lane in (0, LANES // 2, LANES - 1):
-                prefetch(embedded, (word + _WORDS_AHEAD) * size + column + lane)
-            inputs = load(embedded, word * size + column)
-            for i in range(starts[word], stops[word]):
-                slope, place = splat(sums, values[i, 0]), places[i]
-                store(sums, place, multiply_add(slope, inputs, load(sums, place)))
-        for output in range(outputs):
-            for lane in range(run * LANES - column, LANES):
-                weights[output, column + lane] = sums[output * LANES + lane]
-    if worker == 0:
-        for word in range(len(starts)):
-            for i in range(starts[word], stops[word]):
-                bias[places[i] // np.uint32(LANES)] += values[i, 0]
+    """A worker owns some outputs. Words come in groups, whose runs of columns fit the cache."""
+    begin, end = part_of(len(weights), worker, count)
+    own, panel = weights[begin:end], aligned(_GROUP * _RUN, weights).reshape((_GROUP, _RUN))
+    own[:] = panel[:] = 0
+    sloped = np.empty(len(own), np.uint64)
+    for first in range(0, len(embedded), _GROUP):
+        group = slopes[first : first + _GROUP]
+        _find_slopes(group, begin, sloped, bias[begin:end])
+        for column in range(0, weights.shape[1], _RUN):
+            _add_run(embedded[first:], column, panel, group, begin, sloped, own)
+
+
+@kernel
+def _find_slopes(slopes: Array, begin: int, sloped: Array, bias: Array) -> None:
+    """For each output from `begin` on, set the bit of each word whose slope is not zero."""
+    sloped[:] = 0
+    for word in range(len(slopes)):
+        line = slopes[word, begin:]
+        for o in range(len(sloped)):
+            sloped[o] |= np.uint64(line[o] != 0) << np.uint64(word)
+        for o in range(len(sloped)):
+            bias[o] += line[o]
+
+
+@kernel
+def _add_run(
+    embedded: Array,
+    column: int,
+    panel: Array,
+    slopes: Array,
+    begin: int,
+    sloped: Array,
+    weights: Array,
+) -> None:
+    for word in range(len(slopes)):
+        run = embedded[word, column : column + _RUN]
+        for i in range(len(run)):
+            panel[word, i] = run[i]
+    for o in range(len(sloped)):
+        at, bits, output = o * weights.shape[1] + column, sloped[o], np.uint64(begin + o)
+        left, right = load(weights, at), load(weights, at + LANES)
+        while bits:
+            word, bits = lowest_bit(bits), bits & (bits - np.uint64(1))
+            slope, place = splat(panel, slopes[word, output]), np.int64(word) * _RUN
+            left = multiply_add(slope, load(panel, place), left)
+            right = multiply_add(slope, load(panel, place + LANES), right)
+        store(weights, at, left)
+        store(weights, at + LANES, right)

@@ -20,6 +20,8 @@ from ..support.arrays import Array
 LANES = 32
 # Whether the CPU has registers for twice as many sums. It changes no result.
 WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+# Whether `add_byte_products` is one instruction.
+FAST_BYTES = bool(binding.get_host_cpu_features().get("avx512vnni"))
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
 
@@ -134,15 +136,53 @@ def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return a(a, b, then, otherwise), _lanewise(_select_greater)
 
 
+def _half(builder: Any, vector: Any, first: int, count: int) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT, count), list(range(first, first + count)))
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+@intrinsic
+def add_byte_products(typing: Any, unsigned: Any, signed: Any, total: Any) -> Any:
+    """`total` plus the dot product of each lane's four bytes, for lanes of int32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b, total = arguments
+        if "+avx512vnni" in context.codegen().magic_tuple()[2]:
+            # As assembly, since the signature of LLVM's intrinsic depends on its version.
+            binding.initialize_native_asmparser()
+            half = ir.VectorType(_INT, LANES // 2)
+            call = (ir.FunctionType(half, [half] * 3), "vpdpbusd $2, $1, $0", "=v,v,v,0")
+            low, high = (
+                builder.asm(*call, [_half(builder, v, first, half.count) for v in arguments], False)
+                for first in (0, half.count)
+            )
+            return builder.shuffle_vector(low, high, total.type(list(range(LANES))))
+        last = total.type(24)
+        for up in map(total.type, (0, 8, 16, 24)):
+            bytes_ = builder.lshr(builder.shl(a, up), last), builder.ashr(builder.shl(b, up), last)
+            total = builder.add(total, builder.mul(*bytes_))
+        return total
+
+    return total(unsigned, signed, total), build
+
+
+@intrinsic
+def to_real(typing: Any, like: Any, whole: Any) -> Any:
+    """Lanes of integers, at the precision of the array `like`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[1], context.get_value_type(signature.return_type))
+
+    return Lanes(like.dtype)(like, whole), build
+
+
 def _folded(operation: Callable[..., Any]) -> Callable[..., Any]:
     """Join the two halves of a vector until one lane is left."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
         while half := vector.type.count // 2:
-            lanes = (list(range(first, first + half)) for first in (0, half))
-            masks = (ir.Constant(ir.VectorType(_INT, half), run) for run in lanes)
-            vector = operation(builder, *(builder.shuffle_vector(vector, vector, m) for m in masks))
+            vector = operation(builder, *(_half(builder, vector, at, half) for at in (0, half)))
         return builder.extract_element(vector, _INT(0))
 
     return build
@@ -170,6 +210,12 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(function, values)
 
     return types.none(array, index), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set. There must be one."""
+    return bits(bits), _lanewise(lambda builder, x: builder.cttz(x, cgutils.true_bit))
 
 
 @intrinsic

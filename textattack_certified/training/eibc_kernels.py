@@ -130,9 +130,10 @@ def _add_slopes(
     count: int,
 ) -> None:
     size, zero = vectors.shape[1], splat(vectors, 0)
-    first, stop = part_of(size // LANES, worker, count)
-    if worker == count - 1:
-        stop = -(-size // LANES)  # The two runs that overlap must have one owner.
+    runs = -(-size // LANES)
+    first, stop = part_of(runs, worker, count)
+    if size % LANES:  # The two runs that overlap must have one owner.
+        first, stop = first - (first == runs - 1), stop - (stop == runs - 1)
     for word in range(len(gradient)):
         for run in range(first, stop):
             store(gradient, word * size + _run(vectors, run, ramp)[0], zero)

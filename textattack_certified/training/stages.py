@@ -110,7 +110,6 @@ class DenseAdam:
         kind = torch.optim.AdamW if decoupled else torch.optim.Adam
         self._adam = kind(self._parameters, weight_decay=decay, fused=True)
         for parameter in self._parameters:
-            parameter.grad = torch.zeros_like(parameter)
             self._adam.state[parameter] = {
                 "step": torch.zeros((), device=parameter.device),
                 "exp_avg": torch.zeros_like(parameter),
@@ -128,13 +127,15 @@ class DenseAdam:
         return self._adam.state[parameter]
 
     def step(self, rate: float, *also_summed: Tensor) -> None:
-        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self._parameters]
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+            parameter.grad = gradient
         processes().add_up([*gradients, *also_summed])
         if self._clip:
             torch.nn.utils.clip_grad_norm_(self._parameters, self._clip)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
-        self._adam.zero_grad(set_to_none=False)
+        self._adam.zero_grad()
 
 
 def prefixed(**groups: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy
 from ..bounds.batch import Batch, Slots, pack
 from ..bounds.network import Network, leads
 from ..bounds.shape import Convolutions
+from ..bounds.simd import FAST_BYTES
 from ..bounds.weights import Weights
 from ..config import TextCNNRecipe
 from ..models.lexicon import Lexicon
@@ -207,6 +208,7 @@ class TextCNNTrainer:
             clean=beta < 1,
             bound=recipe.bound,
             epsilon=epsilon,
+            rounded=recipe.precision == "auto" and FAST_BYTES,
         )
         loss = torch.zeros((), device=self._device)
         if beta < 1:
