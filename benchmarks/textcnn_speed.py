@@ -48,13 +48,16 @@ def dense_batches(
     return batches, sum(map(len, ordered)) / sum(int(mask.sum()) for _, mask, _ in batches)
 
 
-def our_epoch(steps: int) -> tuple[float, TextCNN, list[str]]:
-    recipe = load_recipe("paper/imdb-eibc-ibp", {"held_out": 0})
+def our_epoch(steps: int, precision: str) -> tuple[float, TextCNN, list[str]]:
+    recipe = load_recipe("paper/imdb-eibc-ibp", {"held_out": 0, "precision": precision})
     material = pipeline.prepare(recipe, [Dataset("imdb:train")], "jia2019", None)
     trainer = pipeline.make_trainer(recipe, material)
     (stage,) = trainer.stages()
+    # The recipe's own first epoch. Started further up the ramp, the network would die at once and
+    # leave the kernels only zeros to skip.
+    total = stage.epochs * stage.steps_per_epoch
     plan = [
-        Step(0, index, 1 / 3, np.random.default_rng(index))
+        Step(0, index, index / total, np.random.default_rng(index))
         for index in range(stage.steps_per_epoch)
     ]
     timed = plan[3 : 3 + steps]
@@ -81,11 +84,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=782, help="of our epoch's 782")
     parser.add_argument("--epoch-only", action="store_true")
+    parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
     parser.add_argument("--batches", type=int, default=8, help="for the baseline")
     parser.add_argument("--model", type=Path, help="for the bounds, and not our one epoch's model")
     arguments = parser.parse_args()
 
-    epoch, model, train = our_epoch(arguments.steps)
+    epoch, model, train = our_epoch(arguments.steps, arguments.precision)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
     dense = DenseTextCNN(torch.from_numpy(model.weights.embedding))
