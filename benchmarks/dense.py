@@ -29,17 +29,19 @@ class DenseTextCNN(nn.Module):
         pooled = (relu(outputs) * mask[:, None]).max(2)[0]
         return nn.functional.dropout(pooled, 0.2, self.training)
 
-    def projected(self, rows: Tensor, mask: Tensor) -> Tensor:
-        return relu(self.project(embedding(rows, self.vectors.detach()))) * mask[..., None, None]
+    def projected(self, rows: Tensor) -> Tensor:
+        return self.project(embedding(rows, self.vectors.detach()))
 
     def clean(self, projected: Tensor, mask: Tensor) -> Tensor:
-        return self.output(relu(self.hidden(self._pool(self._convolve(projected[:, :, 0]), mask))))
+        own = relu(projected[:, :, 0]) * mask[..., None]
+        return self.output(relu(self.hidden(self._pool(self._convolve(own), mask))))
 
     def worst(
         self, projected: Tensor, mask: Tensor, labels: Tensor, epsilon: float = 1.0
     ) -> Tensor:
         own = projected[:, :, 0]
-        low, high = (own.lerp(end, epsilon) for end in (projected.min(2)[0], projected.max(2)[0]))
+        ends = (projected.min(2)[0], projected.max(2)[0])
+        low, high = (relu(own.lerp(end, epsilon)) * mask[..., None] for end in ends)
         centre, radius = self._convolve((high + low) / 2), self._convolve((high - low) / 2, True)
         low, high = self._pool(centre - radius, mask), self._pool(centre + radius, mask)
         centre, radius = (
@@ -55,7 +57,7 @@ class DenseTextCNN(nn.Module):
 
     def loss(self, rows: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Half-way up the ramp: the clean, the worst-case and the EIBC loss."""
-        projected, words = self.projected(rows, mask), rows[mask]
+        projected, words = self.projected(rows), rows[mask]
         strangers = torch.randint(len(self.vectors), (len(words), 8))
         vectors = embedding(torch.cat([words, strangers], dim=1), self.vectors)
         own, synonyms, others = vectors.split([1, words.shape[1] - 1, 8], dim=1)

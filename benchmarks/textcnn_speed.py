@@ -115,12 +115,12 @@ def main() -> None:
     with torch.no_grad():
         dense.eval()
         dense_bounds = scale * seconds(
-            lambda: [dense.worst(dense.projected(r, m), m, y) for r, m, y in batches]
+            lambda: [dense.worst(dense.projected(r), m, y) for r, m, y in batches]
         )
         review = sorted(test, key=len)[len(test) // 2]
         rows = torch.from_numpy(model.vocabulary.encode(model.tokens(review)))[None, :, None]
         mask = torch.ones(rows.shape[:2], dtype=torch.bool)
-        forward = seconds(lambda: dense.clean(dense.projected(rows, mask), mask), 20)
+        forward = seconds(lambda: dense.clean(dense.projected(rows), mask), 20)
     certifier = Certifier(model, model.threat, "window")
     one = seconds(lambda: certifier.margins([model.tokens(review)], np.zeros(1, int), "window"), 20)
 

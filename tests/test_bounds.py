@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from textattack_certified.bounds import evaluator, pooling, threads
+from textattack_certified.bounds import evaluator, gradients, plain, pooling, threads
 from textattack_certified.bounds.batch import Batch
 from textattack_certified.bounds.network import Network
+from textattack_certified.bounds.shape import Convolutions
 from textattack_certified.certification.devices import DeviceBounds
 from textattack_certified.certification.textcnn import Certifier
 from textattack_certified.data.selection import Item
@@ -112,12 +113,12 @@ def test_swap_scores_in_doubt_are_not_numbers(monkeypatch):
 def test_kernel_bounds_match_plain_torch(seed, bound):
     model, _, tokens = case(seed)
     lexicon, classes = Lexicon(model.vocabulary, model.threat), model.logits(tokens).argmax(1)
-    plain = DeviceBounds(model.weights, lexicon, "cpu").margins(tokens, classes, bound)
+    slow = DeviceBounds(model.weights, lexicon, "cpu").margins(tokens, classes, bound)
     batch = lexicon.batch(tokens)
     assert (
-        np.abs(model.float64.margins(batch, classes, bound) - plain).max() < model.weights.allowance
+        np.abs(model.float64.margins(batch, classes, bound) - slow).max() < model.weights.allowance
     )
-    error = np.abs(model.float32.margins(batch, classes, bound) - plain).max()
+    error = np.abs(model.float32.margins(batch, classes, bound) - slow).max()
     assert error < model.weights.float32_tolerance / 10
 
 
@@ -142,10 +143,22 @@ def test_kernel_gradients_match_plain_torch(seed, epsilon, clean, bound):
     tokens = [list({model.vocabulary[token]: token for token in text}.values()) for text in tokens]
     batch = Lexicon(model.vocabulary, model.threat).batch(tokens)
     options = {"bound": bound, "epsilon": epsilon, "clean": clean}
-    fast, plain = (
+    fast, slow = (
         outputs_and_gradients(model, batch, kernels, **options) for kernels in (True, False)
     )
-    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(fast, slow)
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+def test_a_box_is_shrunk_before_its_relu(kernels):
+    """The words are 2 and -3, and their swaps -6 and 5. Half-way, the ends are -2 and 1."""
+    words, one = torch.tensor([[2.0], [-3.0], [-6.0], [5.0]]), torch.ones(1, 1)
+    batch = Batch(*(np.array(a, np.int32) for a in (range(4), range(3), [2, 3], [0, 1], range(3))))
+    rest = (one, Convolutions((1,), 1), batch, range(3), "ibp", 0.5)
+    best = (
+        gradients.pooled(words, one, 0 * one[0], *rest) if kernels else plain.pooled(words, *rest)
+    )
+    assert best[..., 0].T.tolist() == [[2, 0, 2], [0, 0, 1]]
 
 
 @pytest.mark.parametrize("rounded", [False, True])

@@ -29,7 +29,11 @@ CENTRE, RADIUS, WORD = 0, 1, 2
 
 
 def boxes_of(vectors: Array, batch: Batch, epsilon: float, own: bool) -> Array:
-    """[2 or 3, slots, size]: centres and radii, shrunk towards the own word, and then that word."""
+    """[2 or 3, slots, size]: centres and radii, and then the own word.
+
+    A box is shrunk towards the own word first, and then passes the ReLU, as in the paper's code.
+    The other order gives the same box at `epsilon` = 1, but trains a much weaker model.
+    """
     shape = (2 + own, batch.slots, vectors.shape[1])
     boxes = aligned(int(np.prod(shape)), vectors).reshape(shape)
     cost = vectors.size * ENTRY_COST // 4
@@ -47,6 +51,11 @@ def _ends(vectors: Array, starts: Array, others: Array, slot: int, column: int) 
     return low, high
 
 
+@njit(cache=True, inline="always")
+def _shrunk(own: Any, end: Any, part: Any, kept: Any) -> Any:
+    return multiply_add(part, end, multiply(kept, own))
+
+
 @kernel
 def _fill(
     vectors: Array,
@@ -58,16 +67,19 @@ def _fill(
     count: int,
 ) -> None:
     depth, slots, size = boxes.shape
-    half, kept, layer = splat(boxes, epsilon / 2), splat(boxes, 1 - epsilon), slots * size
+    part, kept, layer = splat(boxes, epsilon), splat(boxes, 1 - epsilon), slots * size
+    half, zero = splat(boxes, 0.5), splat(boxes, 0)
     first, stop = part_of(slots, worker, count)
     for slot in range(first, stop):
         for column in range(0, size, LANES):
             at = slot * size + column
             own, (low, high) = load(vectors, at), _ends(vectors, starts, others, slot, column)
-            store(boxes, at, multiply_add(half, add(high, low), multiply(kept, own)))
+            low, high = _shrunk(own, low, part, kept), _shrunk(own, high, part, kept)
+            low, high = if_greater(zero, low, zero, low), if_greater(zero, high, zero, high)
+            store(boxes, at, multiply(half, add(high, low)))
             store(boxes, RADIUS * layer + at, multiply(half, subtract(high, low)))
             if depth > WORD:
-                store(boxes, WORD * layer + at, own)
+                store(boxes, WORD * layer + at, if_greater(zero, own, zero, own))
 
 
 @kernel
@@ -127,22 +139,26 @@ def _to_corners(
 ) -> None:
     """A worker owns some columns. The first word that lies on an end takes that end's slope."""
     depth, slots, size = slopes.shape
-    half, kept, zero = splat(out, epsilon / 2), splat(out, 1 - epsilon), splat(out, 0)
+    part, kept = splat(out, epsilon), splat(out, 1 - epsilon)
+    half, zero = splat(out, 0.5), splat(out, 0)
     first, stop = part_of(size // LANES, worker, count)
     for word in range(len(out)):
         for column in range(first * LANES, stop * LANES, LANES):
             at, total = word * size + column, zero
-            if word < slots:
-                total = multiply(kept, load(slopes, at))
             if word < slots and depth > WORD:
-                total = add(total, load(slopes, WORD * slots * size + at))
+                total = load(slopes, WORD * slots * size + at)
+                total = if_greater(load(vectors, at), zero, total, zero)
             store(out, at, total)
     for slot in range(slots):
         for column in range(first * LANES, stop * LANES, LANES):
-            centre = load(slopes, slot * size + column)
-            radius = load(slopes, (RADIUS * slots + slot) * size + column)
+            at = slot * size + column
+            centre, radius = load(slopes, at), load(slopes, RADIUS * slots * size + at)
             down, up = multiply(half, subtract(centre, radius)), multiply(half, add(centre, radius))
-            low, high = _ends(vectors, starts, others, slot, column)
+            own, (low, high) = load(vectors, at), _ends(vectors, starts, others, slot, column)
+            down = if_greater(_shrunk(own, low, part, kept), zero, down, zero)
+            up = if_greater(_shrunk(own, high, part, kept), zero, up, zero)
+            store(out, at, multiply_add(kept, add(down, up), load(out, at)))
+            down, up = multiply(part, down), multiply(part, up)
             for e in range(starts[slot] - 1, starts[slot + 1]):
                 at = (slot if e < starts[slot] else others[e]) * size + column
                 value = load(vectors, at)

@@ -46,7 +46,7 @@ class _Pool(torch.autograd.Function):
         *tensors, ctx.settings, rounded = arguments
         shape, batch, sides, epsilon, boxes = ctx.settings
         embedded, weight, bias, filters = (t.detach().contiguous().numpy() for t in tensors)
-        vectors = Projection(weight, bias)(embedded, np.arange(len(embedded)))
+        vectors = Projection(weight, bias, relu=not boxes)(embedded, np.arange(len(embedded)))
         inputs = boxes_of(vectors, batch, epsilon, OWN in sides) if boxes else vectors[None]
         if rounded:
             found = rounded_pool(inputs, filters, shape, batch, sides, epsilon)
@@ -62,8 +62,11 @@ class _Pool(torch.autograd.Function):
         embedded, weight, filters, vectors, inputs, found = ctx.arrays
         gradient = outputs[0].contiguous().numpy()
         slopes, to_filters = spread(gradient, found, inputs, filters, shape, batch, sides, epsilon)
-        slopes = to_corners(slopes, vectors, batch, epsilon) if boxes else slopes[0]
-        share(_through_relu, slopes.size * ENTRY_COST // 4, slopes, vectors)
+        if boxes:
+            slopes = to_corners(slopes, vectors, batch, epsilon)
+        else:
+            slopes = slopes[0]
+            share(_through_relu, slopes.size * ENTRY_COST // 4, slopes, vectors)
         to_embedded = Product(weight.T)(slopes) if ctx.needs_input_grad[0] else None
         arrays = (to_embedded, *projection_gradients(slopes, embedded, len(weight)), to_filters)
         return (

@@ -81,7 +81,7 @@ class Network(nn.Module):
         if self.kernels and embedded.device.type == "cpu":
             best = gradients.pooled(embedded, project.weight, project.bias, *rest, rounded)
         else:
-            best = plain.pooled(relu(project(embedded)), *rest)
+            best = plain.pooled(project(embedded), *rest)
         features = relu(best + self.filters["bias"])
         if self.training and self.dropout:
             # One mask for all sides keeps the lower bound below the upper.

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import conv1d, pad
+from torch.nn.functional import conv1d, pad, relu
 
 from .batch import Batch
 from .shape import Convolutions
 
 
 def pooled(
-    vectors: Tensor,
+    projected: Tensor,
     filters: Tensor,
     shape: Convolutions,
     batch: Batch,
@@ -21,9 +21,10 @@ def pooled(
     """[sides, texts, features]: each filter's largest output, before its bias and ReLU.
 
     The sides are the text as it is (0), and the lower (1) and upper (2) bounds over all swaps,
-    shrunk by `epsilon` towards the text. An empty text gives minus infinity.
+    shrunk by `epsilon` towards the text. An empty text gives minus infinity. The words' `projected`
+    vectors have not passed their ReLU.
     """
-    lengths = np.diff(batch.offsets)
+    vectors, lengths = relu(projected), np.diff(batch.offsets)
     inside = np.arange(max(1, lengths.max(initial=0))) < lengths[:, None]
     padded = np.full(inside.shape, batch.slots)  # One past the slots: a row of zeros.
     padded[inside] = batch.tokens
@@ -40,7 +41,7 @@ def pooled(
 
     outputs = [_convolve(per_token(vectors[: batch.slots]), filters, shape)] if 0 in sides else []
     if 1 in sides and bound == "ibp":
-        low, high = map(per_token, ranges(vectors))
+        low, high = (per_token(relu(end)) for end in ranges(projected))
         centre = _convolve((high + low) / 2, filters, shape)
         radius = _convolve((high - low) / 2, filters.abs(), shape)
         outputs += [centre - radius, centre + radius]

@@ -26,27 +26,34 @@ _GROUP, _RUN = 64, 2 * LANES
 
 
 class Projection:
-    """ReLU(embedding row x weights + bias), padded with zeros to a multiple of `LANES`."""
+    """Embedding row x weights + bias and any ReLU, padded with zeros to a multiple of `LANES`."""
 
-    def __init__(self, weights: Array, bias: Array) -> None:
-        self._panels = panels_of(weights)
+    def __init__(self, weights: Array, bias: Array, relu: bool = True) -> None:
+        self._panels, self._least = panels_of(weights), 0.0 if relu else -np.inf
         self._bias = np.zeros(len(self._panels) * LANES, bias.dtype)
         self._bias[: len(bias)] = bias
 
     def __call__(self, embedding: Array, rows: Array) -> Array:
         out = aligned(len(rows) * len(self._bias), self._bias).reshape(len(rows), len(self._bias))
         rows, cost = rows.astype(np.uint32), len(rows) * self._panels.size
-        share(_project, cost, embedding, rows, self._panels, self._bias, out)
+        share(_project, cost, embedding, rows, self._panels, self._bias, self._least, out)
         return out
 
 
 @kernel
 def _project(
-    embedding: Array, rows: Array, panels: Array, bias: Array, out: Array, worker: int, count: int
+    embedding: Array,
+    rows: Array,
+    panels: Array,
+    bias: Array,
+    floor: float,
+    out: Array,
+    worker: int,
+    count: int,
 ) -> None:
     """Words go in groups, which share each load of weights. The last word fills up a group."""
     first, stop = part_of(len(rows), worker, count)
-    size, width, zero = np.uint64(panels.shape[1]), len(bias), splat(panels, 0)
+    size, width, least = np.uint64(panels.shape[1]), len(bias), splat(panels, floor)
     for a in range(first, stop, 4 if WIDE else 2):
         b, c, d = min(a + 1, stop - 1), min(a + 2, stop - 1), min(a + 3, stop - 1)
         row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
@@ -64,11 +71,11 @@ def _project(
                     sum_c = multiply_add(splat(panels, embedding[row_c, i]), weights, sum_c)
                     sum_d = multiply_add(splat(panels, embedding[row_d, i]), weights, sum_d)
                 i = following(i)
-            store(out, a * width + p * LANES, if_greater(zero, sum_a, zero, sum_a))
-            store(out, b * width + p * LANES, if_greater(zero, sum_b, zero, sum_b))
+            store(out, a * width + p * LANES, if_greater(least, sum_a, least, sum_a))
+            store(out, b * width + p * LANES, if_greater(least, sum_b, least, sum_b))
             if WIDE:
-                store(out, c * width + p * LANES, if_greater(zero, sum_c, zero, sum_c))
-                store(out, d * width + p * LANES, if_greater(zero, sum_d, zero, sum_d))
+                store(out, c * width + p * LANES, if_greater(least, sum_c, least, sum_c))
+                store(out, d * width + p * LANES, if_greater(least, sum_d, least, sum_d))
 
 
 def projection_gradients(slopes: Array, embedded: Array, outputs: int) -> tuple[Array, Array]:
