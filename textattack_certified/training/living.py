@@ -6,6 +6,7 @@ of each step, and then far more: their weights become subnormal numbers, which s
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from ..bounds.network import Network
 from ..bounds.shape import Convolutions
+from ..support.arrays import Array
 from .stages import DenseAdam
 
 # A unit is dead when its bias, and the size of each incoming weight, is below this.
@@ -103,54 +105,51 @@ class PruningLearner(Learner):
         return self._adam.state()
 
     def _bury(self, network: Network) -> None:
-        inputs, features, hidden = _alive(network, _NEGLIGIBLE)
-        terms = features[network.shape.feature_of_term]
-        alive = {
-            "project.weight": inputs[:, None],
-            "project.bias": inputs,
-            "filters.weight": terms[:, None] & inputs,
-            "filters.bias": features,
-            "hidden.weight": hidden[:, None] & features,
-            "hidden.bias": hidden,
-            "output.weight": hidden,
-            "output.bias": torch.tensor(True),
-        }
+        axes = _axes(network, *_alive(network, _NEGLIGIBLE))
         for name, parameter in network.named_parameters():
             mean, square = (self._adam.state_of(parameter)[key] for key in _MOMENTS)
-            kept = alive[name] & (torch.maximum(parameter.data.abs(), mean.abs()) > _VANISHED)
+            alive = torch.from_numpy(reduce(np.logical_and.outer, axes[name]))
+            kept = alive & (torch.maximum(parameter.data.abs(), mean.abs()) > _VANISHED)
             parameter.data.masked_fill_(~kept, 0)
             mean.masked_fill_(~kept, 0)
             square.masked_fill_(square < _VANISHED**3, 0)
 
 
-def _alive(network: Network, limit: float) -> list[Tensor]:
+def _alive(network: Network, limit: float) -> list[Array]:
     """For each of the three layers, the units whose bias or incoming weights exceed `limit`."""
     found, tensors = [], network.state_dict()
     for layer in ("project", "filters", "hidden"):
         alive, rows = tensors[f"{layer}.bias"] > limit, tensors[f"{layer}.weight"].abs().amax(1)
         units = network.shape.feature_of_term if layer == "filters" else np.arange(len(alive))
         alive[units[~(rows <= limit).numpy()]] = True
-        found.append(alive)
+        found.append(alive.numpy())
     return found
 
 
 def _places(network: Network) -> tuple[Convolutions, dict[str, Any]]:
     """The shape without the units that are all zeros, and an index into each parameter."""
-    shape, (inputs, features, hidden) = network.shape, (a.numpy() for a in _alive(network, 0))
+    shape, (inputs, features, hidden) = network.shape, _alive(network, 0)
     alive = features.reshape(-1, shape.filters)
     filters = max(1, int(alive.sum(axis=1).max()))  # Every width keeps the same number.
     np.put_along_axis(alive, np.argsort(~alive, kind="stable")[:, :filters], True, axis=1)
     inputs[inputs.argmax()] = hidden[hidden.argmax()] = True  # No layer is left empty.
-    terms, classes = features[shape.feature_of_term], np.ones(network.output.out_features, bool)
-    masks = {
-        "project.weight": (inputs,),
+    axes = _axes(network, inputs, features, hidden)
+    places = {name: tuple(map(torch.from_numpy, np.ix_(*masks))) for name, masks in axes.items()}
+    return Convolutions(shape.widths, filters), places
+
+
+def _axes(
+    network: Network, inputs: Array, features: Array, hidden: Array
+) -> dict[str, tuple[Array, ...]]:
+    """From a mask over each layer's units, one over each axis of each parameter."""
+    classes = np.ones(network.output.out_features, bool)
+    return {
+        "project.weight": (inputs, np.ones(network.project.in_features, bool)),
         "project.bias": (inputs,),
-        "filters.weight": (terms, inputs),
+        "filters.weight": (features[network.shape.feature_of_term], inputs),
         "filters.bias": (features,),
         "hidden.weight": (hidden, features),
         "hidden.bias": (hidden,),
         "output.weight": (classes, hidden),
         "output.bias": (classes,),
     }
-    places = {name: tuple(map(torch.from_numpy, np.ix_(*axes))) for name, axes in masks.items()}
-    return Convolutions(shape.widths, filters), places
