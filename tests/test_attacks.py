@@ -16,9 +16,10 @@ pytestmark = pytest.mark.usefixtures("textattack")
 
 
 @pytest.mark.parametrize(("seed", "cap"), [*((seed, None) for seed in range(8)), (1, 2), (4, 1)])
-def test_genetic_is_the_stock_search(textattack, seed, cap):
-    from textattack_certified.attacks import GeneticAttack
+def test_genetic_is_the_stock_search(textattack, monkeypatch, seed, cap):
+    from textattack_certified.attacks import GeneticAttack, genetic
 
+    monkeypatch.setattr(genetic, "_QUERIES_BEFORE_SCREEN", (0, 3, 32)[seed % 3])
     model, rng = random_model(seed, 2 + seed % 2), random.Random(seed)
     wrapper = tac.Model(model).wrapper()
     ours = GeneticAttack.build(wrapper, max_swaps=cap)
@@ -42,11 +43,12 @@ def test_genetic_is_the_stock_search(textattack, seed, cap):
 
 @pytest.mark.parametrize("change", [None, "constraint", "float64", "wrapper"])
 def test_the_screen_spares_queries_and_changes_nothing(textattack, monkeypatch, change):
-    from textattack_certified.attacks import GeneticAttack, screen, wrapper
+    from textattack_certified.attacks import GeneticAttack, genetic, screen, wrapper
 
     class Own(wrapper.Wrapper):
         pass
 
+    monkeypatch.setattr(genetic, "_QUERIES_BEFORE_SCREEN", 2)
     model, asked, outcomes = random_model(2), [], []
     text = "good plot " + " ".join(random_text(random.Random(seed)) for seed in range(8))
     monkeypatch.setattr(model, "tokens", lambda t: asked.append(t) or model.splitter.split(t))

@@ -1,7 +1,8 @@
 """TextAttack's Alzantot search, step for step and draw for draw, without its repeated work."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -12,9 +13,12 @@ from .screen import WORTH_TRYING, Screen
 
 _WEIGHTS = "num_candidate_transformations"
 _REMEMBERED_CHARACTERS = 100_000_000
+# About what a screen costs. On a fragile model the first few trials find a gain for less.
+_QUERIES_BEFORE_SCREEN = 32
 
 
-class _Trials(NamedTuple):
+@dataclass
+class _Trials:
     """What is known of one text's words.
 
     `queries` has the number of swaps of each word that gains nothing, and `WORTH_TRYING` for the
@@ -22,7 +26,8 @@ class _Trials(NamedTuple):
     """
 
     queries: Array
-    gains: dict[int, tuple[int, Any]]
+    gains: dict[int, tuple[int, Any]] = field(default_factory=dict)
+    screened: bool = False
 
 
 class GeneticSearch(AlzantotGeneticAlgorithm):
@@ -41,6 +46,7 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
         self._children: dict[tuple[str, ...], Any] = {}
         attack, original = self.get_transformations.__self__, initial_result.attacked_text
         self._screen = Screen.of(attack, original) if self._remembers else None
+        self._last_queries = 0
         try:
             return super().perform_search(initial_result)
         finally:
@@ -54,9 +60,20 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
     def _perturb(self, pop_member: Any, original_result: Any, index: int | None = None) -> Any:
         if not self._remembers or index is not None:
             return super()._perturb(pop_member, original_result, index)
+        before = self.goal_function.num_queries
+        improved = self._improve(pop_member, original_result)
+        self._last_queries = self.goal_function.num_queries - before
+        return improved
+
+    def _improve(self, pop_member: Any, original_result: Any) -> Any:
+        """Try random words until one gains."""
         weights, known = pop_member.attributes[_WEIGHTS].copy(), self._known(pop_member)
-        left = np.count_nonzero(weights)
+        left, before = np.count_nonzero(weights), self.goal_function.num_queries
         while left:
+            spent = max(self._last_queries, self.goal_function.num_queries - before)
+            if self._screen and not known.screened and spent >= _QUERIES_BEFORE_SCREEN:
+                known.queries = np.maximum(known.queries, self._screen.queries(pop_member.result))
+                known.screened = True
             state = np.random.get_state()
             draws, queries, position = _draw(weights, known.queries, np.random.random_sample(left))
             self.goal_function.num_queries += queries
@@ -81,8 +98,7 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
 
     def _known(self, member: Any) -> _Trials:
         if (known := self._trials.get(member.attacked_text.text)) is None:
-            nothing = np.full(member.num_words, WORTH_TRYING)
-            known = _Trials(self._screen.queries(member.result) if self._screen else nothing, {})
+            known = _Trials(np.full(member.num_words, WORTH_TRYING))
             self._remember(self._trials, member.attacked_text.text, known)
         return known
 
