@@ -7,6 +7,7 @@ rows can be shared out between processes or machines with --only.
 
 import argparse
 import json
+import random
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ import textattack_certified as tac
 from .common import machine
 
 TESTS = {"imdb": "imdb:test", "yelp": "yelp:test", "sst2": "sst2:validation"}
+Figures = dict[str, Any]
 
 
 class Entry(NamedTuple):
@@ -46,15 +48,49 @@ HEADER = """# The EIBC paper's recipes
 
 `python -m benchmarks.reproduce` writes this page. Figures are percentages of the test split (SST-2:
 validation) under Jia's table, from one seed; the paper's are medians of five. `imdb-cnn` is the
-paper's Table 7, `imdb-cf` its Table 6, and the attack its Table 2.
+paper's Table 7, and `imdb-cf` its Table 6.
 [Results](results.md#the-papers-recipes) explains the gaps.
 
-| Recipe | Rows | Minutes | Clean | `ibp` | Paper | `exact` | Genetic (rows) | Paper, genetic |
-| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |
+| Recipe | Rows | Minutes | Clean | `ibp` | Paper | `exact` |
+| --- | ---: | ---: | ---: | ---: | ---: | ---: |
+"""
+ATTACK_HEADER = """
+## Under the genetic attack
+
+The paper's Table 2, on random test rows. No attack can succeed on a row that `exact` certifies, and
+those rows take longest. The attack runs on every other row, and as a check on some certified ones;
+the rest are counted as surviving. A certificate that it broke would stop the command.
+
+| Recipe | Rows | Clean | `exact` | Genetic | Paper | Certified rows attacked |
+| --- | ---: | ---: | ---: | ---: | ---: | ---: |
 """
 
 
-def measure(entry: Entry, folder: Path, attacked_rows: int) -> dict[str, Any]:
+def under_attack(model: tac.Model, test: str, folder: Path, rows: int, checked: int) -> Figures:
+    sample = tac.certify(model, test, sample=rows, out=folder / f"exact-{rows}")
+    safe, rest = ([r for r in sample if (r.verdict == "certified") == s] for s in (True, False))
+    chosen = random.Random(0).sample(safe, min(checked, len(safe)))
+
+    def survivors(records: list[tac.Record], name: str) -> int:
+        if not records:
+            return 0
+        attack = tac.attack(model, [(r.text, r.label) for r in records], out=folder / name)
+        if attack.summary["errors"]:
+            raise SystemExit(f"The attack failed on some rows. See {folder / name}.")
+        return round(attack.attack_accuracy * len(records))
+
+    if survivors(chosen, f"genetic-{rows}-certified-{checked}") < len(chosen):
+        raise SystemExit(f"The attack broke a certificate. See {folder}.")
+    return {
+        "rows": len(sample),
+        "clean": sample.clean_accuracy,
+        "exact": sample.certified_accuracy,
+        "genetic": (len(safe) + survivors(rest, f"genetic-{rows}-uncertified")) / len(sample),
+        "certified_rows_attacked": len(chosen),
+    }
+
+
+def measure(entry: Entry, folder: Path, attacked_rows: int, certified_rows: int) -> Figures:
     test, config = TESTS[entry.recipe.partition("-")[0]], folder / "model" / "config.json"
     if not config.exists():
         tac.train(f"paper/{entry.recipe}", out=folder / "model", held_out=0)
@@ -68,35 +104,44 @@ def measure(entry: Entry, folder: Path, attacked_rows: int) -> dict[str, Any]:
         results = tac.certify(model, test, bound=bound, out=folder / bound)
         figures |= {"clean": results.clean_accuracy, bound: results.certified_accuracy}
     if entry.attacked and attacked_rows:
-        out = folder / f"genetic-{attacked_rows}"
-        attack = tac.attack(model, test, sample=attacked_rows, out=out)
-        figures |= {"genetic": attack.attack_accuracy, "attacked_rows": len(attack)}
+        figures["attack"] = under_attack(model, test, folder, attacked_rows, certified_rows)
     return figures
 
 
-def table_row(entry: Entry, figures: dict[str, Any]) -> str:
-    clean, ibp, exact, genetic = (
-        f"{100 * figures[key]:.2f}" if key in figures else ""
-        for key in ("clean", "ibp", "exact", "genetic")
-    )
-    cells = [
-        f"`paper/{entry.recipe}`",
-        f"{figures['rows']:,}" if figures else "not run",
-        f"{figures['minutes']:.0f}" if figures else "",
-        clean,
-        ibp,
-        f"{entry.certified:.2f}" if entry.certified else "",
-        exact,
-        f"{genetic} ({figures['attacked_rows']:,})" if genetic else "",
-        f"{entry.attacked:.1f}" if entry.attacked else "",
-    ]
-    return f"| {' | '.join(cells)} |\n"
+def percent(figures: Figures, key: str, digits: int = 2) -> str:
+    return f"{100 * figures[key]:.{digits}f}" if key in figures else ""
 
 
-def page(measured: dict[str, dict[str, Any]]) -> str:
-    rows = "".join(table_row(entry, measured.get(entry.recipe, {})) for entry in ENTRIES)
+def table_row(entry: Entry, figures: Figures, cells: list[str]) -> str:
+    rows = f"{figures['rows']:,}" if figures else "not run"
+    return f"| `paper/{entry.recipe}` | {rows} | {' | '.join(cells)} |\n"
+
+
+def certified_row(entry: Entry, figures: Figures) -> str:
+    clean, ibp, exact = (percent(figures, key) for key in ("clean", "ibp", "exact"))
+    minutes = f"{figures['minutes']:.0f}" if figures else ""
+    paper = f"{entry.certified:.2f}" if entry.certified else ""
+    return table_row(entry, figures, [minutes, clean, ibp, paper, exact])
+
+
+def attacked_row(entry: Entry, figures: Figures) -> str:
+    ours = [percent(figures, key, 1) for key in ("clean", "exact", "genetic")]
+    checked = str(figures.get("certified_rows_attacked", ""))
+    return table_row(entry, figures, [*ours, f"{entry.attacked:.1f}", checked])
+
+
+def page(measured: dict[str, Figures]) -> str:
+    entries = [(entry, measured.get(entry.recipe, {})) for entry in ENTRIES]
     machines = "; ".join(sorted({figures["machine"] for figures in measured.values()}))
-    return f"{HEADER}{rows}\nRows and minutes are those of training, on: {machines}.\n"
+    return "".join(
+        [
+            HEADER,
+            *(certified_row(entry, figures) for entry, figures in entries),
+            f"\nRows and minutes are those of training, on: {machines}.\n",
+            ATTACK_HEADER,
+            *(attacked_row(e, figures.get("attack", {})) for e, figures in entries if e.attacked),
+        ]
+    )
 
 
 def main() -> None:
@@ -106,11 +151,13 @@ def main() -> None:
     parser.add_argument("--page", type=Path, default=Path("docs/reproduction.md"))
     parser.add_argument("--only", nargs="+", choices=[entry.recipe for entry in ENTRIES])
     parser.add_argument("--attacked-rows", type=int, default=1000)
+    parser.add_argument("--certified-rows", type=int, default=50, help="attacked, of those rows")
     arguments = parser.parse_args()
     for entry in ENTRIES:
         if arguments.only and entry.recipe not in arguments.only:
             continue
-        figures = measure(entry, arguments.runs / entry.recipe, arguments.attacked_rows)
+        folder = arguments.runs / entry.recipe
+        figures = measure(entry, folder, arguments.attacked_rows, arguments.certified_rows)
         with FileLock(arguments.runs / "figures.lock"):
             kept = json.loads(arguments.figures.read_text()) if arguments.figures.exists() else {}
             kept[entry.recipe] = figures
