@@ -51,7 +51,7 @@ def rounded_pool(
     units = np.empty(shape.features, inputs.dtype)
     share(_round_filters, filters.size * ENTRY_COST, filters, blocks, weights, units)
     panels = gather_panels(weights.view(np.int32), blocks.terms)
-    sizes = np.abs(panels.view(np.int8)).view(np.int32)
+    sizes = gather_panels(np.abs(weights).view(np.int32), blocks.terms)
 
     out = Pooled.empty(inputs, blocks, batch, sides, track=True)
     line = line_up(batch.tokens, batch.offsets, blocks.reach)
