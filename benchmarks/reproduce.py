@@ -137,7 +137,8 @@ def page(measured: dict[str, Figures]) -> str:
         [
             HEADER,
             *(certified_row(entry, figures) for entry, figures in entries),
-            f"\nRows and minutes are those of training, on: {machines}.\n",
+            "\nRows and minutes are those of training, and other work may have run beside it.\n",
+            f"The machine: {machines}.\n",
             ATTACK_HEADER,
             *(attacked_row(e, figures.get("attack", {})) for e, figures in entries if e.attacked),
         ]
