@@ -57,6 +57,21 @@ class Pooled(NamedTuple):
         )
 
 
+class Plan(NamedTuple):
+    """What every block pools: the batch's swaps and texts, from which side on, at which epsilon."""
+
+    starts: Array
+    others: Array
+    line: Line
+    first_side: int
+    epsilon: float
+
+    @classmethod
+    def of(cls, batch: Batch, blocks: Blocks, sides: range, epsilon: float) -> "Plan":
+        line = line_up(batch.tokens, batch.offsets, blocks.reach)
+        return cls(batch.starts, batch.others, line, sides.start, float(epsilon))
+
+
 class Room(NamedTuple):
     """One worker's tables for a block.
 
@@ -87,13 +102,13 @@ def pool(
     """
     blocks = blocks_of(shape)
     out = Pooled.empty(inputs, blocks, batch, sides, track)
-    line = line_up(batch.tokens, batch.offsets, blocks.reach)
+    plan = Plan.of(batch, blocks, sides, epsilon)
     cost = len(inputs) * inputs.shape[1] * panels.size + len(batch.tokens) * shape.terms
     nothing = inputs[:1, :0]
     words = inputs if len(inputs) == 1 else inputs[WORD:] if OWN in sides else nothing
     boxes = nothing if len(inputs) == 1 else inputs[:WORD]
-    job = (compress(words), compress(boxes), panels, blocks, batch.starts, batch.others, line)
-    share(_pool, cost, *job, sides.start, float(epsilon), out)
+    job = (compress(words), compress(boxes), panels, blocks, plan, out)
+    share(_pool, cost, *job)
     return out
 
 
@@ -197,15 +212,12 @@ def pool_block(
     room: Room,
     blocks: Blocks,
     block: int,
-    starts: Array,
-    others: Array,
-    line: Line,
-    first_side: int,
-    epsilon: float,
+    plan: Plan,
     out: Pooled,
 ) -> None:
     """From a block's terms to its part of `out`."""
     (terms, ranges, chosen, side_size), (best, where, word) = room, out
+    starts, others, line, first_side, epsilon = plan
     width, panel, column = blocks.width[block], blocks.panel[block], block * LANES
     stride, ibp, zero = width * LANES, len(ranges) == 0, np.int64(0)
     for s in range(len(best)):
@@ -226,17 +238,13 @@ def _pool(
     boxes: Sparse,
     panels: Array,
     blocks: Blocks,
-    starts: Array,
-    others: Array,
-    line: Line,
-    first_side: int,
-    epsilon: float,
+    plan: Plan,
     out: Pooled,
     worker: int,
     count: int,
 ) -> None:
     rows, ibp = max(len(words.starts), len(boxes.starts)), boxes.values.shape[1] > 1
-    room = room_for(rows, ibp, blocks, starts, out)
+    room = room_for(rows, ibp, blocks, plan.starts, out)
     for block in range(len(blocks.width)):
         if not owns(blocks, block, worker, count):
             continue
@@ -244,10 +252,11 @@ def _pool(
         for k in range(blocks.width[block]):
             panel, base = panels[blocks.panel[block] + k], stride + k * LANES
             if ibp:
-                box_terms(boxes, words, starts, panel, room.terms, (base, stride, room.side_size))
+                steps = (base, stride, room.side_size)
+                box_terms(boxes, words, plan.starts, panel, room.terms, steps)
             else:
                 times_panel(words, np.int64(0), rows, panel, room.terms, base, stride)
-        pool_block(room, blocks, block, starts, others, line, first_side, epsilon, out)
+        pool_block(room, blocks, block, plan, out)
 
 
 @njit(cache=True)

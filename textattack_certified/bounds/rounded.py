@@ -12,9 +12,9 @@ from numba import njit
 
 from ..support.arrays import Array
 from .batch import Batch
-from .blocks import Blocks, Line, blocks_of, line_up
+from .blocks import Blocks, blocks_of
 from .boxes import CENTRE, RADIUS, WORD
-from .pooling import Pooled, owns, pool_block, room_for
+from .pooling import Plan, Pooled, owns, pool_block, room_for
 from .products import ENTRY_COST, gather_panels
 from .shape import Convolutions
 from .simd import (
@@ -54,10 +54,10 @@ def rounded_pool(
     sizes = gather_panels(np.abs(weights).view(np.int32), blocks.terms)
 
     out = Pooled.empty(inputs, blocks, batch, sides, track=True)
-    line = line_up(batch.tokens, batch.offsets, blocks.reach)
-    job = (words.view(np.int32), scales, panels, sizes, blocks, batch.starts, batch.others, line)
+    plan = Plan.of(batch, blocks, sides, epsilon)
+    job = (words.view(np.int32), scales, panels, sizes, blocks, plan, out)
     cost = scales.size * panels.size + len(batch.tokens) * shape.terms
-    share(_pool, cost, *job, sides.start, float(epsilon), out)
+    share(_pool, cost, *job)
     out.best[:, :, : shape.features] *= units
     return out
 
@@ -150,16 +150,12 @@ def _pool(
     panels: Array,
     sizes: Array,
     blocks: Blocks,
-    starts: Array,
-    others: Array,
-    line: Line,
-    first_side: int,
-    epsilon: float,
+    plan: Plan,
     out: Pooled,
     worker: int,
     count: int,
 ) -> None:
-    room = room_for(words.shape[1], len(words) > 1, blocks, starts, out)
+    room = room_for(words.shape[1], len(words) > 1, blocks, plan.starts, out)
     for block in range(len(blocks.width)):
         if not owns(blocks, block, worker, count):
             continue
@@ -167,4 +163,4 @@ def _pool(
         for k in range(blocks.width[block]):
             panel, steps = blocks.panel[block] + k, (stride + k * LANES, stride, room.side_size)
             _write_terms(words, scales, panels[panel], sizes[panel], room.terms, steps)
-        pool_block(room, blocks, block, starts, others, line, first_side, epsilon, out)
+        pool_block(room, blocks, block, plan, out)
