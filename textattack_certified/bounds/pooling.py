@@ -4,7 +4,7 @@ Work is split into blocks of `LANES` filters, so a block's tables stay in the ca
 tokens x synonyms or tokens x filters is ever made.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -112,6 +112,19 @@ def pool(
     return out
 
 
+@njit(cache=True, inline="always")
+def window_sum(table: Array, steps: tuple[int, int, int], rows: Array, t: int, width: int) -> Any:
+    """The sum of the terms of `width` rows from `rows[t]` on.
+
+    With `steps` = (base, a, b), row r's terms at offset k start at `table[base + r * a + k * b]`.
+    """
+    base, row_step, offset_step = steps
+    total = load(table, base + rows[np.uint64(t)] * row_step)
+    for k in range(1, width):
+        total = add(total, load(table, base + rows[np.uint64(t + k)] * row_step + k * offset_step))
+    return total
+
+
 @kernel
 def _scan(
     table: Array,
@@ -122,20 +135,14 @@ def _scan(
     where: Array,
     column: int,
 ) -> None:
-    """Write each text's largest window sums to `best`, and to any `where` their positions.
-
-    With `steps` = (base, a, b), row r's terms at offset k start at `table[base + r * a + k * b]`.
-    """
-    (base, row_step, offset_step), (rows, firsts, lengths) = steps, line
+    """Write each text's largest window sums to `best`, and to any `where` their positions."""
+    rows, firsts, lengths = line
     one = splat(table, 1)
     for text in range(len(firsts)):
         largest, position, won = splat(table, -np.inf), splat(table, 0), splat(table, 0)
         first = firsts[text] - (width - 1) // 2
         for t in range(first, first + lengths[text]):
-            total = load(table, base + rows[np.uint64(t)] * row_step)
-            for k in range(1, width):
-                at = base + rows[np.uint64(t + k)] * row_step + k * offset_step
-                total = add(total, load(table, at))
+            total = window_sum(table, steps, rows, t, width)
             if len(where):
                 won, position = if_greater(total, largest, position, won), add(position, one)
             largest = if_greater(total, largest, total, largest)

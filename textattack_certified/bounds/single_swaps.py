@@ -5,7 +5,8 @@ from numba import njit
 
 from ..support.arrays import Array
 from .blocks import Blocks, line_up
-from .simd import LANES, add, aligned, if_greater, kernel, load, splat, store
+from .pooling import window_sum
+from .simd import LANES, aligned, if_greater, kernel, load, splat, store
 
 
 @njit(cache=True)
@@ -30,9 +31,7 @@ def _running_maxima(
     """For each position, the largest window sum before it, and the largest from it on."""
     length, largest = len(before) // LANES - 1, splat(terms, -np.inf)
     for t in range(length):
-        total = load(terms, rows[t] * LANES)
-        for k in range(1, width):
-            total = add(total, load(terms, k * size + rows[t + k] * LANES))
+        total = window_sum(terms, (0, LANES, size), rows, t, width)
         store(before, t * LANES, largest)
         store(after, t * LANES, total)
         largest = if_greater(total, largest, total, largest)
@@ -65,9 +64,7 @@ def _rescan(
         largest, later = load(before, first * LANES), load(after, stop * LANES)
         largest, rows[at] = if_greater(later, largest, later, largest), new[i] + 1
         for t in range(first, stop):
-            total = load(terms, rows[t] * LANES)
-            for k in range(1, width):
-                total = add(total, load(terms, k * size + rows[t + k] * LANES))
+            total = window_sum(terms, (0, LANES, size), rows, t, width)
             largest = if_greater(total, largest, total, largest)
         rows[at] = old
         store(best, i * best.shape[1] + column, largest)
