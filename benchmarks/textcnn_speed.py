@@ -131,7 +131,7 @@ def window_over_forward(model: TextCNN, text: str) -> float:
     forward = seconds(lambda: dense.clean(dense.projected(rows), mask), 20)
     certifier = Certifier(model, model.threat, "window")
     classes = np.zeros(1, int)
-    return seconds(lambda: certifier.margins([model.tokens(text)], classes, "window"), 20) / forward
+    return seconds(lambda: certifier.margins([text], classes, "window"), 20) / forward
 
 
 def best_of_three(*command: object) -> float:

@@ -12,6 +12,7 @@ from textattack_certified.data.selection import Item
 from textattack_certified.kernels import search, term_table
 from textattack_certified.kernels.repooling import Repooling
 from textattack_certified.kernels.shape import Convolutions
+from textattack_certified.proofs import linear
 from textattack_certified.threat.model import swaps_between
 from textattack_certified.threat.table import SynonymTable
 
@@ -84,6 +85,25 @@ def test_the_relaxation_lies_under_every_choice(seed):
         logits = slow_logits(model, " ".join(words[row - 1] for row in state._rows[picks]))
         bound = max(relaxed.interval_bound, relaxed.constant + relaxed.costs[picks].sum())
         assert bound <= logits[0] - logits[1] + model.weights.allowance
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_node_loses_nothing_with_the_windows_that_cannot_win(seed):
+    model, rng = random_model(seed), np.random.default_rng(seed)
+    size = model.vocabulary.size
+    options = [tuple(rng.choice(size, rng.choice([1, 1, 2, 3]), replace=False)) for _ in range(30)]
+    state = search._Search(search.Verifier(model.evaluator), options, 0, None, 100)
+    assert len(state._contenders.filters) < 30 * model.weights.shape.features
+    for _ in range(5):
+        allowed = rng.random(len(state._rows)) < 0.5
+        allowed[state._own + rng.integers(state._sizes)] = True
+        ends = state._own[1:]
+        narrowed = np.split(state._rows, ends), np.split(allowed, ends)
+        kept = [tuple(rows[flags]) for rows, flags in zip(*narrowed, strict=True)]
+        constant, costs = linear.relax(model.weights.network, kept, 0, 1)
+        fast = state._relax(allowed, 1)
+        least = fast.constant + fast.costs[state._cheapest(allowed, fast.costs)].sum()
+        assert least == pytest.approx(constant + sum(cost.min() for cost in costs))
 
 
 def test_a_broken_relaxation_is_caught(monkeypatch):

@@ -27,13 +27,13 @@ def case(seed):
 
 
 def check_against_enumeration(seed):
-    model, texts, tokens = case(seed)
+    model, texts, _ = case(seed)
     classes = np.random.default_rng(seed).integers(len(model.labels), size=len(texts))
     truth = np.array(
         [worst_margin(model, model.threat, *pair) for pair in zip(texts, classes, strict=True)]
     )
     certifier = Certifier(model, model.threat)
-    ibp, window = (certifier.margins(tokens, classes, bound) for bound in ("ibp", "window"))
+    ibp, window = (certifier.margins(texts, classes, bound) for bound in ("ibp", "window"))
     allowance = model.weights.allowance
     assert allowance < 1e-6
     assert (window <= truth + allowance).all(), "the bound is unsound"
@@ -117,7 +117,8 @@ def test_kernel_bounds_match_plain_torch(seed, bound):
     model, _, tokens = case(seed)
     lexicon = Lexicon(model.vocabulary, model.threat, model.punctuation)
     classes = model.logits(tokens).argmax(1)
-    slow = DeviceBounds(model.weights, lexicon, "cpu").margins(tokens, classes, bound)
+    encoded = [lexicon.encode(text) for text in tokens]
+    slow = DeviceBounds(model.weights, lexicon, "cpu").margins(encoded, classes, bound)
     batch = lexicon.batch(tokens)
     assert (
         np.abs(model.evaluator.margins(batch, classes, bound) - slow).max()

@@ -137,10 +137,10 @@ def test_the_kernels_give_the_cores_bounds():
             plain = constant + sum(cost[pick] for cost, pick in zip(costs, picks, strict=True))
             assert fast.constant + fast.costs[state._own + picks].sum() == pytest.approx(plain)
 
-        tokens = model.tokens(random_text(random.Random(seed)))
-        options = [judge_of(model)._options(token) for token in tokens]
+        text = random_text(random.Random(seed))
+        options = [judge_of(model)._options(token) for token in model.tokens(text)]
         for name, bound in (("ibp", ibp), ("window", window)):
-            (margin,) = Certifier(model, model.threat).margins([tokens], np.array([own]), name)
+            (margin,) = Certifier(model, model.threat).margins([text], np.array([own]), name)
             assert margin == pytest.approx(bound.margins(network, options, own).min())
 
 

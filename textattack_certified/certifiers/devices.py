@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from ..kernels.batch import pack
 from ..kernels.network import Network, leads
 from ..kernels.weights import Weights
 from ..models.devices import moved
@@ -24,17 +25,19 @@ class DeviceBounds:
         self._limit = TokenLimit(_TOKENS_AT_ONCE)
 
     @torch.no_grad()
-    def margins(self, texts: Sequence[Sequence[str]], classes: Array, bound: str) -> Array:
+    def margins(self, texts: Sequence[Array], classes: Array, bound: str) -> Array:
+        """`texts` are given as the lexicon's slots."""
+        slots = self._lexicon.slots()
         margins = np.empty(len(texts))
         device = self._embedding.device
 
         def fill(groups: list[Array]) -> None:
             for chosen in groups:
-                batch = self._lexicon.batch([texts[i] for i in chosen])
+                batch = pack([texts[i] for i in chosen], slots, len(self._embedding))
                 embedded = self._embedding[torch.as_tensor(batch.rows, device=device)].double()
                 own = torch.as_tensor(classes[chosen], device=device)
                 worst = self._network(embedded, batch, own, clean=False, bound=bound).worst
                 margins[chosen] = leads(worst, own).cpu().numpy()
 
-        self._limit.run([len(tokens) for tokens in texts], fill)
+        self._limit.run([len(text) for text in texts], fill)
         return margins

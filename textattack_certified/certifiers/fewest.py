@@ -47,7 +47,7 @@ class FewestCertifier(Certifier):
         assert record.prediction is not None
         own = self.model.labels.values.index(record.prediction)
         bracket = _Bracket(self.threat, record, cap)
-        if not self.threat.reason_not_covered(item.text, tokens):
+        if not self.threat.reason_not_covered(item.text):
             self._narrow(bracket, item, tokens, own)
         return bracket.record()
 

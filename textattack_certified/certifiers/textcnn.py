@@ -1,6 +1,5 @@
 """Predicting and certifying with a TextCNN."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,8 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..data.item import Item
+from ..kernels.batch import pack
 from ..kernels.search import Tree, Verifier, prune
 from ..models.lexicon import Lexicon
+from ..models.text_slots import TextSlots
 from ..models.textcnn import TextCNN
 from ..results import Record, Verdict
 from ..support.arrays import Array
@@ -69,6 +70,7 @@ class Certifier(Job[TextCNN]):
         self._bound = bound
         self._budget = budget
         self._lexicon = Lexicon(model.vocabulary, threat, model.punctuation)
+        self._text_slots = TextSlots(self._lexicon, threat, model.punctuation)
         self._on_device = None
         if device != "cpu":
             from .devices import DeviceBounds
@@ -76,30 +78,35 @@ class Certifier(Job[TextCNN]):
             self._on_device = DeviceBounds(model.weights, self._lexicon, device)
 
     def decide(self, items: Sequence[Item]) -> Iterator[Record]:
-        # Interned, a chunk's tokens take little memory, and each later look-up is quick.
-        tokens = [list(map(sys.intern, self.model.tokens(item.text))) for item in items]
+        encoded = self._text_slots.encode([item.text for item in items])
+        texts = [each.slots for each in encoded]
         bound = "ibp" if self._bound == "ibp" else "window"
         # A bound that holds for the label covers the text as it is, so it settles the prediction.
         classes = np.array([item.target or 0 for item in items])
         labelled = np.array([item.target is not None for item in items])
-        self._predict_into(classes, tokens, ~labelled)
-        proved = self.margins(tokens, classes, bound) > self.model.weights.allowance
-        self._predict_into(classes, tokens, labelled & ~proved)
+        self._predict_into(classes, texts, ~labelled)
+        proved = self._margins(texts, classes, bound) > self.model.weights.allowance
+        self._predict_into(classes, texts, labelled & ~proved)
 
-        for item, words, own, holds in zip(items, tokens, classes.tolist(), proved, strict=True):
+        for item, text, own, holds in zip(items, encoded, classes.tolist(), proved, strict=True):
             if verdict := verdict_if_not_correct(item, own):
                 yield self.record(item, own, verdict)
-            elif reason := self.threat.reason_not_covered(item.text, words):
+            elif reason := self._reason_not_covered(item.text, text.doubtful):
                 yield self.record(item, own, Verdict.UNKNOWN, reason=reason)
             elif holds:
-                yield self._unless_stray(
-                    self.record(item, own, Verdict.CERTIFIED, proof=bound), words
-                )
+                record = self.record(item, own, Verdict.CERTIFIED, proof=bound)
+                tokens = self.model.tokens(item.text) if text.doubtful else []
+                yield self._unless_stray(record, tokens)
             else:
-                if len(words) > _TOKENS_WORTH_A_NOTE and self._bound == "exact":
-                    nodes = _budget_for(len(words), self._budget)
-                    note(f"Searching row {item.row}: {len(words):,} tokens, up to {nodes:,} nodes.")
-                yield self._unless_stray(self._search(item, words, own), words)
+                tokens = self.model.tokens(item.text)
+                if (size := len(tokens)) > _TOKENS_WORTH_A_NOTE and self._bound == "exact":
+                    nodes = _budget_for(size, self._budget)
+                    note(f"Searching row {item.row}: {size:,} tokens, up to {nodes:,} nodes.")
+                yield self._unless_stray(self._search(item, tokens, own), tokens)
+
+    def _reason_not_covered(self, text: str, doubtful: bool) -> str | None:
+        threat = self.threat
+        return threat.reason_not_covered(text) if doubtful else threat.reason_beyond_words(text)
 
     def _unless_stray(self, record: Record, tokens: Sequence[str]) -> Record:
         """Withdraw a certificate if a swap adds a token, since no bound has covered that swap."""
@@ -111,16 +118,23 @@ class Certifier(Job[TextCNN]):
                 return replace(record, verdict=Verdict.UNKNOWN, details={"reason": reason})
         return record
 
-    def _predict_into(self, classes: Array, texts: Sequence[Sequence[str]], wanted: Array) -> None:
-        chosen = np.flatnonzero(wanted)
-        classes[chosen] = self.model.logits([texts[i] for i in chosen.tolist()]).argmax(axis=1)
+    def _predict_into(self, classes: Array, texts: Sequence[Array], wanted: Array) -> None:
+        if len(chosen := np.flatnonzero(wanted)):
+            own_rows = self._lexicon.slots().own
+            logits = self.model.logits_of_rows([own_rows[texts[i]] for i in chosen])
+            classes[chosen] = logits.argmax(axis=1)
 
-    def margins(self, texts: Sequence[Sequence[str]], classes: Array, bound: str) -> Array:
-        """For each list of tokens, a lower bound on its class's lead over all swaps."""
+    def margins(self, texts: Sequence[str], classes: Array, bound: str) -> Array:
+        """For each text, a lower bound on its class's lead over all swaps."""
+        encoded = self._text_slots.encode(texts)
+        return self._margins([each.slots for each in encoded], classes, bound)
+
+    def _margins(self, texts: Sequence[Array], classes: Array, bound: str) -> Array:
         if self._on_device:
             return self._on_device.margins(texts, classes, bound)
+        batch = pack(texts, self._lexicon.slots(), self.model.vocabulary.size)
         with np.errstate(all="ignore"):
-            return self.model.evaluator.margins(self._lexicon.batch(texts), classes, bound)
+            return self.model.evaluator.margins(batch, classes, bound)
 
     @cached_property
     def _verifier(self) -> Verifier:

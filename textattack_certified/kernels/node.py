@@ -21,6 +21,7 @@ import numpy as np
 
 from ..support.arrays import Array
 from .compiling import jit, kernel
+from .contenders import Contenders, find_contenders, top_two_windows
 from .simd import LANES, absolute, load, multiply_add, splat, sum_of_lanes
 
 
@@ -115,49 +116,10 @@ def _range_rows(choices: Choices, allowed: Array) -> tuple[Array, Array]:
     return lower_row, upper_row
 
 
-@kernel
-def window_sums(table: Array, rows: Array, t: int, width: int, term: int, out: Array) -> None:
-    """Write to `out` [filters] the window sums at position t, for the filters of one width.
-
-    Their terms start at column `term` of `table`. `rows` [positions] has each position's row.
-    """
-    size = len(out)
-    left = (width - 1) // 2
-    out[:] = 0
-    for k in range(max(0, left - t), min(width, len(rows) - t + left)):
-        terms = table[rows[t + k - left], term + k * size : term + (k + 1) * size]
-        for f in range(size):
-            out[f] += terms[f]
-
-
-@jit
-def _top_two_windows(table: Array, rows: Array, head: Head) -> tuple[Array, Array, Array]:
-    """[features] each: the two largest window sums, with bias, and the first one's position."""
-    features = len(head.filter_bias)
-    size = features // len(head.widths)
-    first = np.full(features, -np.inf)
-    second = np.full(features, -np.inf)
-    where = np.zeros(features, np.int64)
-    sums = np.empty(size)
-    term = 0
-    for index, width in enumerate(head.widths):
-        own = slice(index * size, (index + 1) * size)
-        best = first[own]
-        runner_up = second[own]
-        best_at = where[own]
-        for t in range(len(rows)):
-            window_sums(table, rows, t, width, term, sums)
-            for f in range(size):  # All loads come first and nothing branches, so it vectorises.
-                value = sums[f]
-                top = best[f]
-                next_best = runner_up[f]
-                place = best_at[f]
-                loser = top if value > top else value
-                runner_up[f] = loser if loser > next_best else next_best
-                best_at[f] = t if value > top else place
-                best[f] = value if value > top else top
-        term += width * size
-    return first + head.filter_bias, second + head.filter_bias, where
+def contenders_of(choices: Choices, head: Head) -> Contenders:
+    """Those of all the options, which therefore serve every node."""
+    rows = _range_rows(choices, np.ones(len(choices.words), bool))
+    return find_contenders(choices.table, *rows, head.widths, head.filter_bias)
 
 
 @kernel
@@ -221,8 +183,10 @@ def _relax_hidden(
     return constant, coefficients, interval_bound, looseness
 
 
-@jit
-def relax(choices: Choices, allowed: Array, head: Head, lead: Array) -> Relaxation:
+@jit(nogil=True)
+def relax(
+    choices: Choices, contenders: Contenders, allowed: Array, head: Head, lead: Array
+) -> Relaxation:
     """Bound `lead` [hidden units] . (hidden layer) over the options that are `allowed` [options].
 
     It equals `proofs.linear.relax`, less the output's bias. Costs are given for every option, so at
@@ -230,11 +194,12 @@ def relax(choices: Choices, allowed: Array, head: Head, lead: Array) -> Relaxati
     """
     starts, words, whole, table, _ = choices
     lower_row, upper_row = _range_rows(choices, allowed)
-    upper, runner_up, upper_at = _top_two_windows(table, upper_row, head)
+    windows = (contenders, head.widths, head.filter_bias)
+    upper, runner_up, upper_at = top_two_windows(table, upper_row, *windows)
     lower = upper
     lower_at = upper_at
     if (lower_row != upper_row).any():
-        lower, _, lower_at = _top_two_windows(table, lower_row, head)
+        lower, _, lower_at = top_two_windows(table, lower_row, *windows)
     constant, coefficients, interval_bound, looseness = _relax_hidden(
         head, lead, np.maximum(lower, 0), np.maximum(upper, 0)
     )

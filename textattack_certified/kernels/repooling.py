@@ -4,8 +4,8 @@ import numpy as np
 
 from ..support.arrays import Array
 from .compiling import jit
+from .contenders import window_sums
 from .evaluator import Evaluator
-from .node import window_sums
 from .term_table import TermTable
 
 # The maxima of this many windows are kept together.

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..support.arrays import Array
 from .evaluator import Evaluator
-from .node import Head, Relaxation, cheapest_options, relax
+from .node import Head, Relaxation, cheapest_options, contenders_of, relax
 from .repooling import Repooling
 from .term_table import TermTable
 
@@ -114,6 +114,7 @@ class _Search:
         # A node narrows one position more than its parent, so scratch rows never run out.
         scratch = 2 * min(len(options), budget)
         self._choices = verifier.table.choices(options, self._rows, scratch)
+        self._contenders = contenders_of(self._choices, verifier.head)
         self._own = self._choices.starts[:-1]
         self._sizes = np.diff(self._choices.starts)
         self._tried: set[tuple[int, bytes]] = set()
@@ -165,7 +166,9 @@ class _Search:
         model = self._verifier
         lead = model.output[self._class] - model.output[rival]
         bias = model.output_bias[self._class] - model.output_bias[rival]
-        constant, costs, interval_bound, slack = relax(self._choices, allowed, model.head, lead)
+        constant, costs, interval_bound, slack = relax(
+            self._choices, self._contenders, allowed, model.head, lead
+        )
         return Relaxation(constant + bias, costs, interval_bound + bias, slack)
 
     def _cheapest(self, allowed: Array, costs: Array) -> Array:

@@ -75,9 +75,10 @@ class Lexicon(dict[str, int]):
         self.readings = lru_cache(_MAX_READINGS)(self._readings)
         # The tokens met so far that have a swap which no slot can hold, each with that swap.
         self.strays: dict[str, str] = {}
-        self._reset()
+        self.reset()
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
+        """Forget all slots. Their numbers lapse."""
         self.clear()
         self._own = array("i", [UNKNOWN])
         self._starts = array("i", [0, 0])
@@ -120,6 +121,6 @@ class Lexicon(dict[str, int]):
     def batch(self, texts: Sequence[Sequence[str]]) -> Batch:
         """Pack token lists. Slot numbers from earlier calls of `encode` may lapse."""
         if len(self) > _MAX_REMEMBERED:
-            self._reset()
+            self.reset()
         encoded = [self.encode(tokens) for tokens in texts]
         return pack(encoded, self.slots(), self.vocabulary.size)

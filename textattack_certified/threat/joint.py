@@ -69,8 +69,8 @@ class JointThreat(ThreatModel):
             return None
         return "; ".join(f"under {name}, {violation}" for name, violation in violations.items())
 
-    def reason_not_covered(self, text: str, tokens: Sequence[str] | None = None) -> str | None:
-        reasons = (member.reason_not_covered(text, tokens) for member in self.members)
+    def reason_not_covered(self, text: str) -> str | None:
+        reasons = (member.reason_not_covered(text) for member in self.members)
         return next(filter(None, reasons), None)
 
 

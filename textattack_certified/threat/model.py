@@ -206,23 +206,28 @@ class ThreatModel:
             return f"an edit distance of {distance} is more than the limit of {limit}"
         return None
 
-    def reason_not_covered(self, text: str, tokens: Sequence[str] | None = None) -> str | None:
+    def reason_not_covered(self, text: str) -> str | None:
         """Why TextAttack might make strings of this text that word-for-word swaps do not cover.
 
-        `tokens` spare splitting the text again. They must include all its words.
+        The reason is `reason_beyond_words`, or else one that holds for one of its words alone.
         """
+        if reason := self.reason_beyond_words(text):
+            return reason
+        words = self.words.split(text)
+        if self.rules and self.rules.edits and max(map(len, words), default=0) > MAX_EDITED_LENGTH:
+            return f"the typos of a word of over {MAX_EDITED_LENGTH} characters are too many"
+        if self._needs_each_word_checked(words):
+            for word in words:
+                if reason := self._reason_word_not_covered(word):
+                    return reason
+        return None
+
+    def reason_beyond_words(self, text: str) -> str | None:
+        """The part of `reason_not_covered` that is about the text as a whole."""
         if has_chinese(text):
             return "TextAttack segments texts with Chinese characters anew after each swap"
         if "<" in text and self._can_hold_marker(text):
             return f"TextAttack cuts a text short at {_COLUMN_MARKER}"
-        if self.rules and self.rules.edits:
-            longest = max(self.words.split(text) if tokens is None else tokens, key=len, default="")
-            if len(longest) > MAX_EDITED_LENGTH:
-                return f"the typos of a word of over {MAX_EDITED_LENGTH} characters are too many"
-        if self._needs_each_word_checked(text, tokens):
-            for word in self.words.split(text):
-                if reason := self._reason_word_not_covered(word):
-                    return reason
         return None
 
     def _can_hold_marker(self, text: str) -> bool:
@@ -235,16 +240,13 @@ class ThreatModel:
             return fold_case(marker) in map(fold_case, swaps)
         return marker in swaps
 
-    def _needs_each_word_checked(self, text: str, tokens: Sequence[str] | None) -> bool:
+    def _needs_each_word_checked(self, words: Sequence[str]) -> bool:
         """Most tables cover every word, and most texts have none of the exceptions."""
         if self.marks or self.table.asked is not None or self._counts_changed_words:
             return True
         if self.rules and self.rules.crossover:
             return True
-        if not self._irregular:
-            return False
-        keys = map(self.table.key, self.words.split(text) if tokens is None else tokens)
-        return not self._irregular.isdisjoint(keys)
+        return not self._irregular.isdisjoint(map(self.table.key, words))
 
     @property
     def _counts_changed_words(self) -> bool:

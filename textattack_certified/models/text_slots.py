@@ -1,0 +1,64 @@
+"""From whole texts to slots, with one look-up for each run of characters between spaces."""
+
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.arrays import Array
+from ..threat.model import ThreatModel
+from .lexicon import Lexicon
+
+_MAX_REMEMBERED_BYTES = 60_000_000
+_BYTES_IN_AN_ENTRY = 150
+
+
+class EncodedText(NamedTuple):
+    """`slots` is [tokens]. A text is `doubtful` if no bound may cover one of its tokens' swaps."""
+
+    slots: Array
+    doubtful: bool
+
+
+class TextSlots(dict[str, bytes]):
+    """The slots of each run's tokens. No token has a space in it, so a run splits as it does alone.
+
+    Finding the runs and looking them up takes a third of the time of finding the tokens and looking
+    those up.
+    """
+
+    def __init__(self, lexicon: Lexicon, threat: ThreatModel, punctuation: str) -> None:
+        super().__init__()
+        self._lexicon = lexicon
+        self._threat = threat
+        self._split = threat.splitter(punctuation).split
+        self._doubtful: set[str] = set()
+        self._bytes = 0
+
+    def encode(self, texts: Sequence[str]) -> list[EncodedText]:
+        """Slot numbers from earlier calls may lapse."""
+        if self._bytes > _MAX_REMEMBERED_BYTES:
+            self.clear()
+            self._lexicon.reset()
+            self._doubtful.clear()
+            self._bytes = 0
+        encoded = []
+        for runs in map(str.split, texts):
+            slots = np.frombuffer(b"".join(map(self.__getitem__, runs)), np.int32)
+            encoded.append(EncodedText(slots, not self._doubtful.isdisjoint(runs)))
+        return encoded
+
+    def __missing__(self, run: str) -> bytes:
+        tokens = self._split(run)
+        if tokens == [run]:
+            slots = array("i", [self._lexicon[run]]).tobytes()
+            doubtful = run in self._lexicon.strays or bool(self._threat.reason_not_covered(run))
+        else:
+            slots = b"".join(map(self.__getitem__, tokens))
+            doubtful = not self._doubtful.isdisjoint(tokens)
+        if doubtful:
+            self._doubtful.add(run)
+        self._bytes += _BYTES_IN_AN_ENTRY + len(run) + len(slots)
+        self[run] = slots
+        return slots
