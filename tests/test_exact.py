@@ -10,7 +10,6 @@ import textattack_certified as tac
 from textattack_certified.certifiers.textcnn import Certifier
 from textattack_certified.data.selection import Item
 from textattack_certified.kernels import search, term_table
-from textattack_certified.kernels.repooling import Repooling
 from textattack_certified.kernels.shape import Convolutions
 from textattack_certified.proofs import linear
 from textattack_certified.threat.model import swaps_between
@@ -176,15 +175,13 @@ def test_another_table_with_new_words(robust):
 def test_pooling_again_near_the_swaps_gives_the_same_bits(seed):
     model, rng = random_model(seed, 3), np.random.default_rng(seed)
     size = model.vocabulary.size
-    table = term_table.TermTable(model.evaluator)
-    table.choices([tuple(range(size))], np.arange(size), 0)
     # A text that is nearly all one word has maxima that a single swap can move.
-    rows = np.ones(rng.integers(1, 70), np.int32)
-    pooling = Repooling(model.evaluator, table, len(rows))
+    options = [(1, *rng.choice(size, rng.integers(3))) for _ in range(rng.integers(1, 70))]
+    state = search._Search(search.Verifier(model.evaluator), options, 0, None, 100)
     for _ in range(60):
-        swapped = rows.copy()
-        swapped[rng.integers(len(rows), size=2)] = rng.integers(size, size=2)
-        assert pooling.logits(swapped).tolist() == model.logits_of_rows([swapped])[0].tolist()
+        picks = state._own + rng.integers(state._sizes) * (rng.random(len(options)) < 0.1)
+        expected = model.logits_of_rows([state._rows[picks]])[0]
+        assert state._pooling.logits(picks).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 5000, 20_000])

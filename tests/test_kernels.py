@@ -118,7 +118,7 @@ def test_kernel_bounds_match_plain_torch(seed, bound):
     lexicon = Lexicon(model.vocabulary, model.threat, model.punctuation)
     classes = model.logits(tokens).argmax(1)
     encoded = [lexicon.encode(text) for text in tokens]
-    slow = DeviceBounds(model.weights, lexicon, "cpu").margins(encoded, classes, bound)
+    slow = DeviceBounds(model.weights, "cpu").margins(encoded, lexicon.slots(), classes, bound)
     batch = lexicon.batch(tokens)
     assert (
         np.abs(model.evaluator.margins(batch, classes, bound) - slow).max()

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..kernels.batch import pack
+from ..kernels.batch import Slots, pack
 from ..kernels.network import Network, leads
 from ..kernels.weights import Weights
 from ..models.devices import moved
-from ..models.lexicon import Lexicon
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
 
@@ -17,17 +16,15 @@ _TOKENS_AT_ONCE = 4096
 
 
 class DeviceBounds:
-    def __init__(self, weights: Weights, lexicon: Lexicon, device: str) -> None:
+    def __init__(self, weights: Weights, device: str) -> None:
         self._network = Network.of(weights)
         self._network.kernels = False
         self._embedding = torch.tensor(weights.embedding, device=moved(self._network, device))
-        self._lexicon = lexicon
         self._limit = TokenLimit(_TOKENS_AT_ONCE)
 
     @torch.no_grad()
-    def margins(self, texts: Sequence[Array], classes: Array, bound: str) -> Array:
-        """`texts` are given as the lexicon's slots."""
-        slots = self._lexicon.slots()
+    def margins(self, texts: Sequence[Array], slots: Slots, classes: Array, bound: str) -> Array:
+        """`texts` are given as numbers of `slots`."""
         margins = np.empty(len(texts))
         device = self._embedding.device
 

@@ -1,6 +1,6 @@
 """The fewest swaps that break each text, for a TextCNN: the exact search under several caps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +10,7 @@ from ..data.item import Item
 from ..models.textcnn import TextCNN
 from ..results import BREAKING_SWAPS, SAFE_SWAPS, TREE, Record, Verdict
 from ..threat.model import ThreatModel
+from .chunk_bounds import Finding
 from .registry import register_fewest
 from .textcnn import Certifier
 
@@ -32,9 +33,9 @@ class FewestCertifier(Certifier):
         self.settings["fewest"] = fewest
         self._is_open = lru_cache(_REMEMBERED_WORDS)(lambda word: bool(threat.candidates(word)))
 
-    def decide(self, items: Sequence[Item]) -> Iterator[Record]:
-        for item, record in zip(items, super().decide(items), strict=True):
-            yield self._with_fewest(item, record) if record.correct else record
+    def _decide_one(self, finding: Finding) -> Record:
+        record = super()._decide_one(finding)
+        return self._with_fewest(finding.item, record) if record.correct else record
 
     def _with_fewest(self, item: Item, record: Record) -> Record:
         cap = sum(map(self._is_open, self.threat.words.split(item.text)))

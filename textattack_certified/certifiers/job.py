@@ -1,7 +1,7 @@
 """What the run loop needs from a predictor, a certifier or an attack."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..data.item import Item
@@ -34,6 +34,11 @@ class Job(ABC, Generic[ModelType]):
     @abstractmethod
     def decide(self, items: Sequence[Item]) -> Iterable[Record]:
         """One record for each item, in order."""
+
+    def decide_chunks(self, chunks: Iterable[Sequence[Item]]) -> Iterator[Record]:
+        """`decide` for each chunk in turn. A job may start on one before it ends the last."""
+        for chunk in chunks:
+            yield from self.decide(chunk)
 
     def record(
         self,

@@ -1,6 +1,6 @@
 """Predicting and certifying with a TextCNN."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..data.item import Item
-from ..kernels.batch import pack
-from ..kernels.search import Tree, Verifier, prune
+from ..kernels.search import Tree, Verifier
+from ..kernels.threads import one_ahead
 from ..models.lexicon import Lexicon
-from ..models.text_slots import TextSlots
 from ..models.textcnn import TextCNN
 from ..results import Record, Verdict
 from ..support.arrays import Array
@@ -19,6 +18,7 @@ from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..threat.model import ThreatModel
 from ..threat.words import substitute
+from .chunk_bounds import ChunkBounds, Finding
 from .job import Job, verdict_if_not_correct
 from .predictor import Predictor
 from .registry import register_certifier, register_predictor
@@ -33,7 +33,7 @@ _CHUNK_CHARACTERS = 12_500_000
 
 @register_predictor("textcnn")
 class TextCNNPredictor(Predictor[TextCNN]):
-    """The option `float64` changes nothing, here and below: there is no other precision."""
+    """The option `float64` changes nothing, here and below: all verdicts are those of float64."""
 
     options = ("float64",)
     chunk_characters = _CHUNK_CHARACTERS
@@ -70,43 +70,32 @@ class Certifier(Job[TextCNN]):
         self._bound = bound
         self._budget = budget
         self._lexicon = Lexicon(model.vocabulary, threat, model.punctuation)
-        self._text_slots = TextSlots(self._lexicon, threat, model.punctuation)
-        self._on_device = None
-        if device != "cpu":
-            from .devices import DeviceBounds
-
-            self._on_device = DeviceBounds(model.weights, self._lexicon, device)
+        first_bound = "ibp" if bound == "ibp" else "window"
+        self._bounds = ChunkBounds(model, threat, self._lexicon, first_bound, device)
 
     def decide(self, items: Sequence[Item]) -> Iterator[Record]:
-        encoded = self._text_slots.encode([item.text for item in items])
-        texts = [each.slots for each in encoded]
-        bound = "ibp" if self._bound == "ibp" else "window"
-        # A bound that holds for the label covers the text as it is, so it settles the prediction.
-        classes = np.array([item.target or 0 for item in items])
-        labelled = np.array([item.target is not None for item in items])
-        self._predict_into(classes, texts, ~labelled)
-        proved = self._margins(texts, classes, bound) > self.model.weights.allowance
-        self._predict_into(classes, texts, labelled & ~proved)
+        return self.decide_chunks([items])
 
-        for item, text, own, holds in zip(items, encoded, classes.tolist(), proved, strict=True):
-            if verdict := verdict_if_not_correct(item, own):
-                yield self.record(item, own, verdict)
-            elif reason := self._reason_not_covered(item.text, text.doubtful):
-                yield self.record(item, own, Verdict.UNKNOWN, reason=reason)
-            elif holds:
-                record = self.record(item, own, Verdict.CERTIFIED, proof=bound)
-                tokens = self.model.tokens(item.text) if text.doubtful else []
-                yield self._unless_stray(record, tokens)
-            else:
-                tokens = self.model.tokens(item.text)
-                if (size := len(tokens)) > _TOKENS_WORTH_A_NOTE and self._bound == "exact":
-                    nodes = _budget_for(size, self._budget)
-                    note(f"Searching row {item.row}: {size:,} tokens, up to {nodes:,} nodes.")
-                yield self._unless_stray(self._search(item, tokens, own), tokens)
+    def decide_chunks(self, chunks: Iterable[Sequence[Item]]) -> Iterator[Record]:
+        """The bounds need little Python, so the next chunk's run beside this one's searches."""
+        for findings in one_ahead(self._bounds.findings, map(self._bounds.encode, chunks)):
+            yield from map(self._decide_one, findings)
 
-    def _reason_not_covered(self, text: str, doubtful: bool) -> str | None:
-        threat = self.threat
-        return threat.reason_not_covered(text) if doubtful else threat.reason_beyond_words(text)
+    def _decide_one(self, finding: Finding) -> Record:
+        item, own, proved, doubtful = finding
+        if verdict := verdict_if_not_correct(item, own):
+            return self.record(item, own, verdict)
+        why_not = self.threat.reason_not_covered if doubtful else self.threat.reason_beyond_words
+        if reason := why_not(item.text):
+            return self.record(item, own, Verdict.UNKNOWN, reason=reason)
+        if proved:
+            record = self.record(item, own, Verdict.CERTIFIED, proof=self._bounds.name)
+            return self._unless_stray(record, self.model.tokens(item.text)) if doubtful else record
+        tokens = self.model.tokens(item.text)
+        if len(tokens) > _TOKENS_WORTH_A_NOTE and self._bound == "exact":
+            nodes = _budget_for(len(tokens), self._budget)
+            note(f"Searching row {item.row}: {len(tokens):,} tokens, up to {nodes:,} nodes.")
+        return self._unless_stray(self._search(item, tokens, own), tokens)
 
     def _unless_stray(self, record: Record, tokens: Sequence[str]) -> Record:
         """Withdraw a certificate if a swap adds a token, since no bound has covered that swap."""
@@ -118,23 +107,9 @@ class Certifier(Job[TextCNN]):
                 return replace(record, verdict=Verdict.UNKNOWN, details={"reason": reason})
         return record
 
-    def _predict_into(self, classes: Array, texts: Sequence[Array], wanted: Array) -> None:
-        if len(chosen := np.flatnonzero(wanted)):
-            own_rows = self._lexicon.slots().own
-            logits = self.model.logits_of_rows([own_rows[texts[i]] for i in chosen])
-            classes[chosen] = logits.argmax(axis=1)
-
     def margins(self, texts: Sequence[str], classes: Array, bound: str) -> Array:
         """For each text, a lower bound on its class's lead over all swaps."""
-        encoded = self._text_slots.encode(texts)
-        return self._margins([each.slots for each in encoded], classes, bound)
-
-    def _margins(self, texts: Sequence[Array], classes: Array, bound: str) -> Array:
-        if self._on_device:
-            return self._on_device.margins(texts, classes, bound)
-        batch = pack(texts, self._lexicon.slots(), self.model.vocabulary.size)
-        with np.errstate(all="ignore"):
-            return self.model.evaluator.margins(batch, classes, bound)
+        return self._bounds.margins(texts, classes, bound)
 
     @cached_property
     def _verifier(self) -> Verifier:
@@ -154,20 +129,20 @@ class Certifier(Job[TextCNN]):
             return unknown(too_loose)
         if not np.isfinite(model.weights.allowance):
             return unknown("the model's weights are not finite")
-        # For each position, the other rows that it can take, each with a word that has it.
-        word_of_row = [self._lexicon.readings(token).others for token in tokens]
-        if cap == 0 or not any(word_of_row):  # The model sees no other text, even at a tie.
+        options = list(map(self._lexicon.options, tokens))
+        if cap == 0 or all(len(rows) == 1 for rows in options):
+            # The model sees no other text, even at a tie.
             return self.record(item, own, Verdict.CERTIFIED, proof="no swaps")
-        rows = model.vocabulary.encode(tokens)
-        flips = self._verifier.flipper(rows, own)
+
+        def word_at(position: int, row: int) -> str:
+            """A row that no swap reaches is that of the text's own word."""
+            return self._lexicon.readings(tokens[position]).others.get(row, tokens[position])
+
         budget = _budget_for(len(tokens), self._budget)
-        options = [
-            (row, *sorted(others)) for row, others in zip(rows.tolist(), word_of_row, strict=True)
-        ]
-        outcome = self._verifier.decide(options, own, cap, budget, flips if exact else None)
+        outcome = self._verifier.decide(options, own, cap, budget, exact)
         if outcome.trees is not None:
             trees = {
-                str(rival): _in_words(tree, tokens, word_of_row)
+                str(rival): _in_words(tree, word_at)
                 for rival, tree in outcome.trees.items()
                 if len(tree) > 1
             }
@@ -179,7 +154,7 @@ class Certifier(Job[TextCNN]):
         beyond = None
         smaller_caps = self._caps_within_distance()
         while outcome.swaps is not None:
-            words = {t: word_of_row[t][row] for t, row in prune(outcome.swaps, flips).items()}
+            words = {t: word_at(t, row) for t, row in outcome.swaps.items()}
             counterexample = substitute(item.text, model.splitter.spans(item.text), words)
             beyond = self.threat.beyond_distance(item.text, counterexample)
             if not beyond:
@@ -188,7 +163,7 @@ class Certifier(Job[TextCNN]):
             smaller_cap = next((each for each in smaller_caps if each < len(words)), None)
             if smaller_cap is None:
                 break
-            outcome = self._verifier.decide(options, own, smaller_cap, budget, flips)
+            outcome = self._verifier.decide(options, own, smaller_cap, budget, exact)
             nodes += outcome.nodes
         if beyond:
             return unknown(f"it was broken only beyond the attacker's reach: {beyond}", nodes=nodes)
@@ -213,16 +188,13 @@ def _budget_for(tokens: int, budget: int) -> int:
     return max(1, min(budget, budget * _TOKENS_IN_A_NODE // tokens))
 
 
-def _in_words(
-    tree: Tree, tokens: Sequence[str], word_of_row: Sequence[dict[int, str]]
-) -> list[Any]:
-    """The tree as a record holds it. A row that no swap reaches is that of the text's own word."""
+def _in_words(tree: Tree, word_at: Callable[[int, int], str]) -> list[Any]:
+    """The tree as a record holds it."""
     nodes: list[Any] = []
     for node in tree:
         if node is None:
             nodes.append(None)
         else:
             position, rows = node
-            words = [word_of_row[position].get(row, tokens[position]) for row in rows]
-            nodes.append([position, words])
+            nodes.append([position, [word_at(position, row) for row in rows]])
     return nodes

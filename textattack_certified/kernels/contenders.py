@@ -23,7 +23,7 @@ class Contenders(NamedTuple):
 
 
 @kernel
-def window_sums(table: Array, rows: Array, t: int, width: int, term: int, out: Array) -> None:
+def _window_sums(table: Array, rows: Array, t: int, width: int, term: int, out: Array) -> None:
     """Write to `out` [filters] the window sums at position t, for the filters of one width.
 
     Their terms start at column `term` of `table`. `rows` [positions] has each position's row.
@@ -35,6 +35,16 @@ def window_sums(table: Array, rows: Array, t: int, width: int, term: int, out: A
         terms = table[rows[t + k - left], term + k * size : term + (k + 1) * size]
         for f in range(size):
             out[f] += terms[f]
+
+
+@jit(inline="always")
+def one_window_sum(table: Array, rows: Array, t: int, width: int, term: int, size: int) -> float:
+    """The same for one of `size` filters, whose first term is at column `term`."""
+    left = (width - 1) // 2
+    total = 0.0
+    for k in range(max(0, left - t), min(width, len(rows) - t + left)):
+        total += table[rows[t + k - left], term + k * size]
+    return total
 
 
 @jit(nogil=True)
@@ -55,13 +65,13 @@ def find_contenders(
     for index, width in enumerate(widths):
         floor = -bias[index * size : (index + 1) * size]
         for t in range(length):
-            window_sums(table, lower_row, t, width, term, sums)
+            _window_sums(table, lower_row, t, width, term, sums)
             for f in range(size):
                 value = sums[f]
                 top = floor[f]
                 floor[f] = value if value > top else top
         for t in range(length):
-            window_sums(table, upper_row, t, width, term, sums)
+            _window_sums(table, upper_row, t, width, term, sums)
             for f in range(size):  # A filter that does not contend is overwritten by the next.
                 filters[found] = f
                 found += sums[f] >= floor[f]
@@ -86,13 +96,9 @@ def top_two_windows(
     where = np.zeros(len(bias), np.int64)
     term = 0
     for index, width in enumerate(widths):
-        left = (width - 1) // 2
         for t in range(length):
-            offsets = range(max(0, left - t), min(width, length - t + left))
             for i in range(starts[index * length + t], starts[index * length + t + 1]):
-                value = 0.0
-                for k in offsets:
-                    value += table[rows[t + k - left], term + k * size + filters[i]]
+                value = one_window_sum(table, rows, t, width, term + filters[i], size)
                 feature = index * size + filters[i]
                 top = first[feature]
                 second[feature] = max(second[feature], min(top, value))

@@ -14,6 +14,7 @@ from .boxes import boxes_of
 from .pooling import HIGH, LOW, OWN, panel_terms, pool, pool_known
 from .products import Product, compress
 from .projection import Projection
+from .shape import Convolutions
 from .simd import LANES
 from .single_swaps import pool_swapped
 from .weights import Weights
@@ -21,6 +22,10 @@ from .weights import Weights
 # Words whose terms are kept between calls. An attack asks about the same few hundred all the time.
 KEPT_WORDS = 8192
 _SWAPS_AT_ONCE = 2048
+# With vectors and filters below this size, float32 cannot overflow, and loses less than
+# `_UNDERFLOW` to underflow.
+_SAFE_IN_FLOAT32 = 1e9
+_UNDERFLOW = 1e-20
 
 
 class Evaluator:
@@ -39,17 +44,22 @@ class Evaluator:
         self._kept[:, 0] = 0
         self._kept_at = np.full(len(weights.embedding), -1, np.int32)
         self._kept_count = 0
+        self._kept_vectors: Array = np.empty((len(weights.embedding), self._project.size))
+        self._has_vector = np.zeros(len(weights.embedding), bool)
 
     @cached_property
     def _term_product(self) -> Product:
         return Product(self._filters)
 
     def _vectors(self, rows: Array) -> Array:
-        return self._project(self.weights.embedding, rows)
+        if len(new := rows[~self._has_vector[rows]]):
+            self._kept_vectors[new] = self._project(self.weights.embedding, new)
+            self._has_vector[new] = True
+        return self._kept_vectors[rows]
 
-    def terms(self, rows: Array) -> Array:
-        """[rows, terms]: equals `Network.terms` of these embedding rows' vectors."""
-        return self._term_product(self._vectors(rows))
+    def write_terms(self, rows: Array, out: Array) -> None:
+        """Write `Network.terms` of these embedding rows to `out` [rows, `padded(terms)`]."""
+        self._term_product(self._vectors(rows), out)
 
     def logits(self, texts: Sequence[Array]) -> Array:
         """[texts, classes]: equals `Network.logits` of each text, given as embedding rows."""
@@ -124,8 +134,28 @@ class Evaluator:
         inputs = boxes_of(vectors, batch, 1.0, own=False) if bound == "ibp" else vectors[None]
         best = pool(inputs, self._panels, shape, batch, range(LOW, HIGH + 1)).best
         lower, upper = relu(best[:, :, : shape.features] + self._filter_bias)
+        return self._margins_over(lower, upper, classes, bound)
 
-        margins = np.empty(batch.texts)
+    def rough_margins(self, batch: Batch, classes: Array) -> Array:
+        """[texts]: a little under the `window` bound's `margins`, in about half the time.
+
+        It pools in float32, and widens each feature by the most that rounding can have moved it.
+        """
+        shape = self.weights.shape
+        vectors = self._vectors(batch.rows)
+        error = _float32_error(vectors, self._filters, shape)
+        if not np.isfinite(error).all():
+            return np.full(batch.texts, -np.inf)
+        inputs = vectors.astype(np.float32)[None]
+        panels = filter_panels(self._filters.astype(np.float32), shape)
+        lower, upper = pool(inputs, panels, shape, batch, range(LOW, HIGH + 1)).best
+        lower = relu(lower[:, : shape.features] + (self._filter_bias - error))
+        upper = relu(upper[:, : shape.features] + (self._filter_bias + error))
+        return self._margins_over(lower, upper, classes, "window")
+
+    def _margins_over(self, lower: Array, upper: Array, classes: Array, bound: str) -> Array:
+        """[texts], from a box [texts, features] around the pooled features."""
+        margins = np.empty(len(classes))
         for own in np.unique(classes):
             texts = classes == own
             leads = interval.margins(
@@ -133,3 +163,18 @@ class Evaluator:
             )
             margins[texts] = leads.min(axis=1)
         return margins
+
+
+def _float32_error(vectors: Array, filters: Array, shape: Convolutions) -> Array:
+    """[features]: how far float32 can move these words' window sums, or infinity at overflow.
+
+    This is the argument of `proofs.network.allowance`, with 2**-24 and a factor of 2 to spare. A
+    product is rounded with each of its two factors, and then with each term that is added to it.
+    """
+    largest = vectors.max(axis=0, initial=0)[: filters.shape[1]]
+    sizes = np.abs(filters)
+    if not (largest.max() < _SAFE_IN_FLOAT32 and sizes.max() < _SAFE_IN_FLOAT32):
+        return np.full(shape.features, np.inf)
+    roundings = 3 + filters.shape[1] + max(shape.widths)
+    window_sizes = np.bincount(shape.feature_of_term, sizes @ largest)
+    return 2 * roundings * 2.0**-24 * window_sizes + _UNDERFLOW

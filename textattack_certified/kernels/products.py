@@ -90,10 +90,14 @@ def gather_panels(weights: Array, rows: Array) -> Array:
     return panels
 
 
+def padded(columns: int) -> int:
+    """The columns of as many whole panels as these take."""
+    return columns + -columns % LANES
+
+
 def panels_of(weights: Array) -> Array:
     """`gather_panels` for all the rows in order. Zeros fill the last panel."""
-    padding = -len(weights) % LANES
-    rows = np.arange(len(weights) + padding)
+    rows = np.arange(padded(len(weights)))
     rows[len(weights) :] = -1
     return gather_panels(np.ascontiguousarray(weights), rows.reshape(-1, LANES))
 
@@ -147,11 +151,15 @@ class Product:
         self._outputs = len(weights)
         self._panels = panels_of(weights)
 
-    def __call__(self, inputs: Array) -> Array:
-        """[rows, outputs]. `inputs` [rows, size] may have further columns of zeros."""
+    def __call__(self, inputs: Array, out: Array | None = None) -> Array:
+        """[rows, outputs]. `inputs` [rows, size] may have further columns of zeros.
+
+        `out`, if given, is contiguous and [rows, `padded(outputs)`].
+        """
         panels = self._panels
         rows = len(inputs)
         matrix = compress(np.ascontiguousarray(inputs, panels.dtype)[None])
-        out = np.empty((rows, len(panels) * LANES), panels.dtype)
+        if out is None:
+            out = np.empty((rows, padded(self._outputs)), panels.dtype)
         share(_multiply, rows * panels.size, matrix, panels, out)
         return out[:, : self._outputs]

@@ -35,12 +35,13 @@ class Projection:
     def __init__(self, weights: Array, bias: Array, relu: bool = True) -> None:
         self._panels = panels_of(weights)
         self._floor = 0.0 if relu else -np.inf
-        self._bias = np.zeros(len(self._panels) * LANES, bias.dtype)
+        self.size = len(self._panels) * LANES
+        self._bias = np.zeros(self.size, bias.dtype)
         self._bias[: len(bias)] = bias
 
     def __call__(self, embedding: Array, rows: Array) -> Array:
         """[rows, size], padded with zeros to a multiple of `LANES` columns."""
-        out = aligned(len(rows) * len(self._bias), self._bias).reshape(len(rows), len(self._bias))
+        out = aligned(len(rows) * self.size, self._bias).reshape(len(rows), self.size)
         rows = rows.astype(np.uint32)
         cost = len(rows) * self._panels.size
         share(_project, cost, embedding, rows, self._panels, self._bias, self._floor, out)

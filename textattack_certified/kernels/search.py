@@ -19,15 +19,20 @@ from .term_table import TermTable
 # Gradient steps from the root's first candidate. They find most counterexamples without a split.
 _DESCENT_STEPS = 4
 
-# Position to embedding row, the most harmful swap first.
+# Position to embedding row.
 Swaps = dict[int, int]
+# Position to option, the most harmful swap first.
+_Picks = dict[int, int]
 # In the form of `proofs.tree.Tree`.
 Tree = list[tuple[int, list[int]] | None]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A tree for each rival class if the text is proved, or the swaps that break it, or neither."""
+    """A tree for each rival class if the text is proved, or swaps that break it, or neither.
+
+    No single one of the swaps can be undone.
+    """
 
     nodes: int
     trees: dict[int, Tree] | None = None
@@ -73,26 +78,15 @@ class Verifier:
         own_class: int,
         cap: int | None,
         budget: int,
-        flips: Callable[[Swaps], bool] | None,
+        exact: bool,
     ) -> Outcome:
         """`options` lists each position's embedding rows, its own first.
 
-        `flips` replays a suspected counterexample. Without it, only the roots are bounded.
+        Unless `exact`, only the roots are bounded.
         """
         if not options or not np.isfinite(self.allowance):
             return Outcome(0)
-        return _Search(self, options, own_class, cap, budget).run(flips)
-
-    def flipper(self, rows: Array, own_class: int) -> Callable[[Swaps], bool]:
-        """Whether swaps change the class of the text `rows`. It works until another is decided."""
-        pooling = Repooling(self.evaluator, self.table, len(rows))
-
-        def flips(swaps: Swaps) -> bool:
-            swapped = rows.copy()
-            swapped[list(swaps)] = list(swaps.values())
-            return bool(pooling.logits(swapped).argmax() != own_class)
-
-        return flips
+        return _Search(self, options, own_class, cap, budget).run(exact)
 
 
 class _Search:
@@ -115,11 +109,12 @@ class _Search:
         scratch = 2 * min(len(options), budget)
         self._choices = verifier.table.choices(options, self._rows, scratch)
         self._contenders = contenders_of(self._choices, verifier.head)
+        self._pooling = Repooling(verifier.evaluator, self._choices, self._contenders)
         self._own = self._choices.starts[:-1]
         self._sizes = np.diff(self._choices.starts)
         self._tried: set[tuple[int, bytes]] = set()
 
-    def run(self, flips: Callable[[Swaps], bool] | None) -> Outcome:
+    def run(self, exact: bool) -> Outcome:
         """Always work on the open node with the lowest bound, whichever rival class it is for."""
         roots = [_Node(c) for c in range(len(self._verifier.output)) if c != self._class]
         arrival = count()
@@ -137,10 +132,11 @@ class _Search:
             bound = max(relaxed.interval_bound, relaxed.constant + relaxed.costs[picks].sum())
             if bound > self._verifier.allowance:
                 continue
-            if flips is None:
+            if not exact:
                 return Outcome(nodes)
             steps = _DESCENT_STEPS if node.parent is None else 0
-            if swaps := self._counterexample(picks, node.rival, steps, flips):
+            if found := self._counterexample(picks, node.rival, steps):
+                swaps = {t: int(self._rows[pick]) for t, pick in _prune(found, self._flips).items()}
                 return Outcome(nodes, swaps=swaps)
             self._split(node, allowed, relaxed)
             near_tie |= not node.children  # A single text, with a margin inside the allowance.
@@ -182,9 +178,12 @@ class _Search:
             picks[undone] = self._own[undone]
         return picks
 
-    def _counterexample(
-        self, picks: Array, rival: int, steps: int, flips: Callable[[Swaps], bool]
-    ) -> Swaps | None:
+    def _flips(self, swaps: _Picks) -> bool:
+        picks = self._own.copy()
+        picks[list(swaps)] = list(swaps.values())
+        return bool(self._pooling.logits(picks).argmax() != self._class)
+
+    def _counterexample(self, picks: Array, rival: int, steps: int) -> _Picks | None:
         """Try the text `picks`, and then up to `steps` more, each down the last one's gradient."""
         for _ in range(steps + 1):
             swapped = np.flatnonzero(picks != self._own)
@@ -197,8 +196,8 @@ class _Search:
             if margin <= self._verifier.allowance and len(swapped):
                 harm = costs[picks[swapped]] - costs[self._own[swapped]]
                 ranked = swapped[np.argsort(harm, kind="stable")]
-                swaps = {int(t): int(self._rows[picks[t]]) for t in ranked}
-                if flips(swaps):
+                swaps = {int(t): int(picks[t]) for t in ranked}
+                if self._flips(swaps):
                     return swaps
             picks = self._cheapest(np.ones_like(single), costs)
         return None
@@ -224,7 +223,7 @@ class _Search:
         node.children = [_Node(node.rival, node, second), _Node(node.rival, node, first)]
 
 
-def prune(swaps: Swaps, flips: Callable[[Swaps], bool]) -> Swaps:
+def _prune(swaps: _Picks, flips: Callable[[_Picks], bool]) -> _Picks:
     """Fewer swaps that still flip the model, of which no single one can be undone."""
     ranked = list(swaps.items())
     too_few = 0
@@ -240,7 +239,7 @@ def prune(swaps: Swaps, flips: Callable[[Swaps], bool]) -> Swaps:
     while not settled:
         settled = True
         for position in reversed(list(kept)):
-            fewer = {t: row for t, row in kept.items() if t != position}
+            fewer = {t: pick for t, pick in kept.items() if t != position}
             if fewer and flips(fewer):
                 kept = fewer
                 settled = False

@@ -1,13 +1,17 @@
 """The words' terms that the exact search reads. Texts share many words, so they are kept."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from ..support.arrays import Array
 from .batch import offsets_of
+from .compiling import kernel
 from .evaluator import Evaluator
 from .node import Choices, fill_range
+from .products import ENTRY_COST, padded
+from .threads import part_of, share
 
 _KEPT_BYTES = 200_000_000
 
@@ -16,7 +20,7 @@ class TermTable:
     """Rows of terms: one for each word, and two for the range of each set of options.
 
     Attributes:
-        terms: [rows, terms].
+        terms: [rows, terms and padding].
         row_of: For each embedding row, its row of `terms`, or -1.
     """
 
@@ -24,7 +28,7 @@ class TermTable:
         weights = evaluator.weights
         self._evaluator = evaluator
         self._least_rows = _KEPT_BYTES // (8 * weights.shape.terms)
-        self.terms: Array = np.empty((0, weights.shape.terms))
+        self.terms: Array = np.empty((0, padded(weights.shape.terms)))
         self.row_of: Array = np.full(len(weights.embedding), -1)
         self._range_row: dict[tuple[int, ...], int] = {}
         self._used = 0
@@ -41,15 +45,18 @@ class TermTable:
         new = distinct[self.row_of[distinct] < 0]
         first = self._take(len(new))
         if len(new):
-            self.terms[first : self._used] = self._evaluator.terms(new)
+            self._evaluator.write_terms(new, self.terms[first : self._used])
         self.row_of[new] = np.arange(first, self._used)
-        for each in open_sets:
-            if each not in self._range_row:
-                row = self._take(2)
-                fill_range(self.terms, self.row_of[list(each)], row)
-                self._range_row[each] = row
+        self._add_ranges([each for each in open_sets if each not in self._range_row])
         whole = np.array([self._range_row.get(each, 0) for each in options])
         return Choices(offsets_of(options), self.row_of[rows], whole, self.terms, self._used)
+
+    def _add_ranges(self, sets: list[tuple[int, ...]]) -> None:
+        first = self._take(2 * len(sets))
+        words = self.row_of[np.fromiter(chain.from_iterable(sets), np.int64)]
+        cost = len(words) * self.terms.shape[1] * ENTRY_COST
+        share(_fill_ranges, cost, self.terms, words, offsets_of(sets), first)
+        self._range_row.update(zip(sets, range(first, self._used, 2), strict=True))
 
     def _take(self, count: int) -> int:
         self._used += count
@@ -61,3 +68,13 @@ class TermTable:
         self._used = 0
         if (size := max(rows, self._least_rows)) != len(self.terms):
             self.terms = np.empty((size, self.terms.shape[1]))
+
+
+@kernel
+def _fill_ranges(
+    table: Array, words: Array, starts: Array, first_row: int, worker: int, count: int
+) -> None:
+    """`fill_range` for one worker's sets. Set i is `words[starts[i]:starts[i + 1]]`."""
+    first, stop = part_of(len(starts) - 1, worker, count)
+    for i in range(first, stop):
+        fill_range(table, words[starts[i] : starts[i + 1]], first_row + 2 * i)

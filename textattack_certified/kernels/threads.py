@@ -8,9 +8,12 @@ that worker's part of the job. No two parts add to the same number, so results d
 import ctypes
 import os
 import sys
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
@@ -22,7 +25,11 @@ from .compiling import jit
 # Below this many multiplications, waking a second thread costs more than it saves.
 _WORTH_SHARING = 4_000_000
 _Part = ctypes.CFUNCTYPE(None, ctypes.c_int64)
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
 _forked = False
+# The threads that are working ahead for `one_ahead`.
+_ahead: set[int] = set()
 
 
 def _use_one_thread() -> None:
@@ -57,9 +64,16 @@ def _available() -> int:
 
 
 def workers(multiplications: int) -> int:
-    """Threads for one kernel call: torch's number if it is loaded, else OMP_NUM_THREADS or all."""
+    """Threads for one kernel call. A thread that works ahead gets all but its caller's."""
     if _forked or multiplications < _WORTH_SHARING:
         return 1
+    if not _ahead:
+        return _allowed()
+    return max(1, _allowed() - 1) if threading.get_ident() in _ahead else 1
+
+
+def _allowed() -> int:
+    """torch's number of threads if it is loaded, else OMP_NUM_THREADS or all."""
     available = _available()
     if torch := sys.modules.get("torch"):
         return min(available, torch.get_num_threads())
@@ -96,6 +110,36 @@ def share(kernel: Callable[..., None], multiplications: int, *arguments: Any) ->
     for failure in failures:
         if failure is not None:
             raise failure
+
+
+def one_ahead(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
+    """`map(work, tasks)`, with the next task's kernels running while the caller has a result.
+
+    `tasks` is read on the caller's thread. The first has nothing to overlap with, and runs there.
+    """
+    tasks = iter(tasks)
+    for first in tasks:
+        result = work(first)
+        for task in tasks:
+            with _started(partial(work, task)) as finish:
+                yield result
+                result = finish()
+        yield result
+
+
+@contextmanager
+def _started(work: Callable[[], _Result]) -> Iterator[Callable[[], _Result]]:
+    """A function that returns `work()`, which another thread starts now if one is allowed."""
+    if workers(_WORTH_SHARING) == 1:
+        yield work
+        return
+    with ThreadPoolExecutor(1) as helper:
+        # Listed before it starts: some of numba's thread pools cannot serve two callers at once.
+        thread = helper.submit(threading.get_ident).result()
+        _ahead.add(thread)
+        future = helper.submit(work)
+        future.add_done_callback(lambda _: _ahead.discard(thread))
+        yield future.result
 
 
 @intrinsic

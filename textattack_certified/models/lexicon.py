@@ -84,6 +84,7 @@ class Lexicon(dict[str, int]):
         self._starts = array("i", [0, 0])
         self._others = array("i")
         self._numbers: dict[tuple[int, ...], int] = {(UNKNOWN,): 0}
+        self._options: list[tuple[int, ...]] = [(UNKNOWN,)]
 
     def sharing_slots(self, threat: ThreatModel) -> "Lexicon":
         """The lexicon of another threat, whose slots are numbered together with these."""
@@ -92,6 +93,7 @@ class Lexicon(dict[str, int]):
         other._starts = self._starts
         other._others = self._others
         other._numbers = self._numbers
+        other._options = self._options
         return other
 
     def _readings(self, token: str) -> Readings:
@@ -105,6 +107,7 @@ class Lexicon(dict[str, int]):
         rows = (own, *others)
         if rows not in self._numbers:
             self._numbers[rows] = len(self._own)
+            self._options.append(rows)
             self._own.append(rows[0])
             self._others.extend(others)
             self._starts.append(len(self._others))
@@ -113,6 +116,10 @@ class Lexicon(dict[str, int]):
 
     def encode(self, tokens: Sequence[str]) -> Array:
         return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
+
+    def options(self, token: str) -> tuple[int, ...]:
+        """The rows of the token's slot: its own, and then the others in order."""
+        return self._options[self[token]]
 
     def slots(self) -> Slots:
         """A copy of the slots of all that has been encoded."""

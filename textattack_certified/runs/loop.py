@@ -63,10 +63,9 @@ def _decide(job: Job, selection: Selection, items: Iterable[Item], done: int) ->
     if group.rank == 0:
         job.announce(selection)
     with progress(job.command, len(selection), done) as advance:
-        for chunk in _chunks(items, job.chunk_characters):
-            for record in job.decide(chunk):
-                yield record
-                advance(group.count)
+        for record in job.decide_chunks(_chunks(items, job.chunk_characters)):
+            yield record
+            advance(group.count)
 
 
 def _chunks(items: Iterable[Item], characters: int) -> Iterator[list[Item]]:

@@ -1,0 +1,97 @@
+"""A TextCNN's predictions and first bound, for a whole chunk of texts at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.item import Item
+from ..kernels.batch import Slots, pack
+from ..models.lexicon import Lexicon
+from ..models.text_slots import TextSlots
+from ..models.textcnn import TextCNN
+from ..support.arrays import Array
+from ..threat.model import ThreatModel
+
+# Past this many tokens in a chunk, `Evaluator.rough_margins` saves time by going first. It proves
+# nothing that the `window` bound does not, so no record depends on it.
+_MANY_TOKENS = 300_000
+_ROUGH = "rough"
+
+
+class Chunk(NamedTuple):
+    """Each item's text as numbers of `slots`, and whether it is `EncodedText.doubtful`."""
+
+    items: Sequence[Item]
+    texts: Sequence[Array]
+    doubtful: Sequence[bool]
+    slots: Slots
+
+
+class Finding(NamedTuple):
+    """The class that is predicted for an item, and whether the bound holds for it."""
+
+    item: Item
+    predicted: int
+    proved: bool
+    doubtful: bool
+
+
+class ChunkBounds:
+    """`name` is the bound's. `findings` reads its chunk alone, so another thread can run it."""
+
+    def __init__(
+        self, model: TextCNN, threat: ThreatModel, lexicon: Lexicon, name: str, device: str
+    ) -> None:
+        self.name = name
+        self._model = model
+        self._lexicon = lexicon
+        self._text_slots = TextSlots(lexicon, threat, model.punctuation)
+        self._on_device = None
+        if device != "cpu":
+            from .devices import DeviceBounds
+
+            self._on_device = DeviceBounds(model.weights, device)
+
+    def encode(self, items: Sequence[Item]) -> Chunk:
+        encoded = self._text_slots.encode([item.text for item in items])
+        texts = [each.slots for each in encoded]
+        return Chunk(items, texts, [each.doubtful for each in encoded], self._lexicon.slots())
+
+    def findings(self, chunk: Chunk) -> list[Finding]:
+        """A bound that holds for the label covers the text as it is, and settles the prediction."""
+        items, texts, doubtful, slots = chunk
+        classes = np.array([item.target or 0 for item in items])
+        labelled = np.array([item.target is not None for item in items])
+
+        def predict(chosen: Array) -> None:
+            rows = [slots.own[texts[i]] for i in np.flatnonzero(chosen)]
+            classes[chosen] = self._model.logits_of_rows(rows).argmax(axis=1)
+
+        def holds(chosen: Array, bound: str) -> Array:
+            own_texts = [texts[i] for i in np.flatnonzero(chosen)]
+            margins = self._margins(own_texts, slots, classes[chosen], bound)
+            return margins > self._model.weights.allowance
+
+        predict(~labelled)
+        wanted = classes.copy()
+        is_large = sum(map(len, texts)) > _MANY_TOKENS
+        rough = is_large and self.name == "window" and not self._on_device
+        proved = holds(np.ones(len(items), bool), _ROUGH if rough else self.name)
+        predict(labelled & ~proved)
+        if rough and (left := ~proved & (classes == wanted)).any():
+            proved[left] = holds(left, self.name)
+        return list(map(Finding, items, classes.tolist(), proved.tolist(), doubtful))
+
+    def margins(self, texts: Sequence[str], classes: Array, bound: str) -> Array:
+        encoded = [each.slots for each in self._text_slots.encode(texts)]
+        return self._margins(encoded, self._lexicon.slots(), classes, bound)
+
+    def _margins(self, texts: Sequence[Array], slots: Slots, classes: Array, bound: str) -> Array:
+        if self._on_device:
+            return self._on_device.margins(texts, slots, classes, bound)
+        batch = pack(texts, slots, self._model.vocabulary.size)
+        with np.errstate(all="ignore"):
+            if bound == _ROUGH:
+                return self._model.evaluator.rough_margins(batch, classes)
+            return self._model.evaluator.margins(batch, classes, bound)
