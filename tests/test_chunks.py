@@ -72,15 +72,18 @@ def test_a_large_run_gives_the_records_of_texts_taken_one_by_one(monkeypatch, ki
 
 def test_a_thread_that_works_ahead_leaves_one_thread_to_its_caller(monkeypatch):
     monkeypatch.setattr(threads, "_allowed", lambda: 4)
-    taken = threading.Event()
+    counted, taken = threading.Event(), threading.Event()
 
     def work(task):
+        count = threads.workers(10**9)
         if task:
+            counted.set()
             assert taken.wait(30)
-        return threads.workers(10**9)
+        return count
 
     results = threads.one_ahead(work, [0, 1])
-    assert (next(results), threads.workers(10**9)) == (4, 1)
+    next(results)
+    assert counted.wait(30) and threads.workers(10**9) == 1
     taken.set()
     assert list(results) == [3]
     assert threads.workers(10**9) == 4

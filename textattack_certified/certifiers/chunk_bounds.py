@@ -63,24 +63,26 @@ class ChunkBounds:
         items, texts, doubtful, slots = chunk
         classes = np.array([item.target or 0 for item in items])
         labelled = np.array([item.target is not None for item in items])
+        is_large = sum(map(len, texts)) > _MANY_TOKENS
+        logits = self._model.evaluator.bulk_logits if is_large else self._model.logits_of_rows
 
         def predict(chosen: Array) -> None:
-            rows = [slots.own[texts[i]] for i in np.flatnonzero(chosen)]
-            classes[chosen] = self._model.logits_of_rows(rows).argmax(axis=1)
+            if rows := [slots.own[texts[i]] for i in np.flatnonzero(chosen)]:
+                classes[chosen] = logits(rows).argmax(axis=1)
 
         def holds(chosen: Array, bound: str) -> Array:
             own_texts = [texts[i] for i in np.flatnonzero(chosen)]
             margins = self._margins(own_texts, slots, classes[chosen], bound)
             return margins > self._model.weights.allowance
 
-        predict(~labelled)
-        wanted = classes.copy()
-        is_large = sum(map(len, texts)) > _MANY_TOKENS
         rough = is_large and self.name == "window" and not self._on_device
-        proved = holds(np.ones(len(items), bool), _ROUGH if rough else self.name)
-        predict(labelled & ~proved)
-        if rough and (left := ~proved & (classes == wanted)).any():
-            proved[left] = holds(left, self.name)
+        with np.errstate(all="ignore"):
+            predict(~labelled)
+            wanted = classes.copy()
+            proved = holds(np.ones(len(items), bool), _ROUGH if rough else self.name)
+            predict(labelled & ~proved)
+            if rough and (left := ~proved & (classes == wanted)).any():
+                proved[left] = holds(left, self.name)
         return list(map(Finding, items, classes.tolist(), proved.tolist(), doubtful))
 
     def margins(self, texts: Sequence[str], classes: Array, bound: str) -> Array:
@@ -91,7 +93,6 @@ class ChunkBounds:
         if self._on_device:
             return self._on_device.margins(texts, slots, classes, bound)
         batch = pack(texts, slots, self._model.vocabulary.size)
-        with np.errstate(all="ignore"):
-            if bound == _ROUGH:
-                return self._model.evaluator.rough_margins(batch, classes)
-            return self._model.evaluator.margins(batch, classes, bound)
+        if bound == _ROUGH:
+            return self._model.evaluator.rough_margins(batch, classes)
+        return self._model.evaluator.margins(batch, classes, bound)

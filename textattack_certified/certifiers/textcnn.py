@@ -74,7 +74,7 @@ class Certifier(Job[TextCNN]):
         self._bounds = ChunkBounds(model, threat, self._lexicon, first_bound, device)
 
     def decide(self, items: Sequence[Item]) -> Iterator[Record]:
-        return self.decide_chunks([items])
+        return map(self._decide_one, self._bounds.findings(self._bounds.encode(items)))
 
     def decide_chunks(self, chunks: Iterable[Sequence[Item]]) -> Iterator[Record]:
         """The bounds need little Python, so the next chunk's run beside this one's searches."""

@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
 import errno
+import atexit
+import gc
 import os
 import sys
 from collections import Counter
@@ -111,4 +113,7 @@ def main() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # A run keeps many small objects and makes few cycles, so searching for those can be rare.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="textattack-certified")

@@ -63,20 +63,24 @@ class Evaluator:
 
     def logits(self, texts: Sequence[Array]) -> Array:
         """[texts, classes]: equals `Network.logits` of each text, given as embedding rows."""
+        rows = np.concatenate(texts)
+        if not self._cache_terms(rows):
+            return self.bulk_logits(texts)
+        shape = self.weights.shape
+        best = pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets_of(texts))
+        return self.head(best[:, : shape.features])
+
+    def bulk_logits(self, texts: Sequence[Array]) -> Array:
+        """`logits` without the kept terms, so that it can run beside any other call."""
         shape = self.weights.shape
         rows = np.concatenate(texts)
-        offsets = offsets_of(texts)
-        if self._cache_terms(rows):
-            best = pool_known(self._kept, blocks_of(shape), self._kept_at[rows], offsets)
-        else:
-            used = np.flatnonzero(np.bincount(rows)).astype(np.int32)
-            number = np.empty(len(self._kept_at), np.int32)
-            number[used] = np.arange(len(used))
-            no_swaps = np.zeros(len(used) + 1, np.int32)
-            batch = Batch(used, no_swaps, no_swaps[:0], number[rows], offsets)
-            inputs = self._vectors(used)[None]
-            best = pool(inputs, self._panels, shape, batch, range(OWN, LOW)).best[0]
-        return self.head(best[:, : shape.features])
+        used = np.flatnonzero(np.bincount(rows)).astype(np.int32)
+        number = np.empty(len(self._kept_at), np.int32)
+        number[used] = np.arange(len(used))
+        no_swaps = np.zeros(len(used) + 1, np.int32)
+        batch = Batch(used, no_swaps, no_swaps[:0], number[rows], offsets_of(texts))
+        best = pool(self._vectors(used)[None], self._panels, shape, batch, range(OWN, LOW)).best
+        return self.head(best[0, :, : shape.features])
 
     def swap_logits(self, rows: Array, places: Array, new: Array) -> Array:
         """[swaps, classes]: `logits` of the text `rows` with the row `new[i]` at `places[i]`.

@@ -10,9 +10,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache, partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
@@ -113,33 +112,35 @@ def share(kernel: Callable[..., None], multiplications: int, *arguments: Any) ->
 
 
 def one_ahead(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
-    """`map(work, tasks)`, with the next task's kernels running while the caller has a result.
+    """`map(work, tasks)`, with the work on another thread if one is allowed.
 
-    `tasks` is read on the caller's thread. The first has nothing to overlap with, and runs there.
+    It runs while the caller's thread uses the last result, and then makes the next task.
     """
-    tasks = iter(tasks)
-    for first in tasks:
-        result = work(first)
-        for task in tasks:
-            with _started(partial(work, task)) as finish:
-                yield result
-                result = finish()
-        yield result
-
-
-@contextmanager
-def _started(work: Callable[[], _Result]) -> Iterator[Callable[[], _Result]]:
-    """A function that returns `work()`, which another thread starts now if one is allowed."""
     if workers(_WORTH_SHARING) == 1:
-        yield work
+        yield from map(work, tasks)
         return
     with ThreadPoolExecutor(1) as helper:
-        # Listed before it starts: some of numba's thread pools cannot serve two callers at once.
         thread = helper.submit(threading.get_ident).result()
-        _ahead.add(thread)
-        future = helper.submit(work)
-        future.add_done_callback(lambda _: _ahead.discard(thread))
-        yield future.result
+
+        def work_ahead(task: _Task) -> _Result:
+            try:
+                return work(task)
+            finally:
+                _ahead.discard(thread)
+
+        def finish(future: Future[_Result]) -> _Result:
+            _ahead.discard(thread)  # The caller only waits now, and needs no thread.
+            return future.result()
+
+        running = None
+        for task in tasks:
+            results = [finish(running)] if running else []
+            # Listed first, since some of numba's thread pools cannot serve two callers at once.
+            _ahead.add(thread)
+            running = helper.submit(work_ahead, task)
+            yield from results
+        if running:
+            yield finish(running)
 
 
 @intrinsic

@@ -100,7 +100,7 @@ class Lexicon(dict[str, int]):
         return self.vocabulary.reader.readings(token, self._threat, self._split)
 
     def __missing__(self, token: str) -> int:
-        own, swaps, stray = self.readings(token)
+        own, swaps, stray = self._readings(token)
         if stray:
             self.strays[token] = stray
         others = sorted(swaps)

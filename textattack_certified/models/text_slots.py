@@ -24,8 +24,7 @@ class EncodedText(NamedTuple):
 class TextSlots(dict[str, bytes]):
     """The slots of each run's tokens. No token has a space in it, so a run splits as it does alone.
 
-    Finding the runs and looking them up takes a third of the time of finding the tokens and looking
-    those up.
+    `str.split` finds runs far sooner than a regular expression finds tokens.
     """
 
     def __init__(self, lexicon: Lexicon, threat: ThreatModel, punctuation: str) -> None:
@@ -50,7 +49,7 @@ class TextSlots(dict[str, bytes]):
         return encoded
 
     def __missing__(self, run: str) -> bytes:
-        tokens = self._split(run)
+        tokens = [run] if run.isalnum() else self._split(run)
         if tokens == [run]:
             slots = array("i", [self._lexicon[run]]).tobytes()
             doubtful = run in self._lexicon.strays or bool(self._threat.reason_not_covered(run))

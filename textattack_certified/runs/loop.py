@@ -69,8 +69,9 @@ def _decide(job: Job, selection: Selection, items: Iterable[Item], done: int) ->
 
 
 def _chunks(items: Iterable[Item], characters: int) -> Iterator[list[Item]]:
+    """The first is a quarter of the size, so that records start soon."""
     chunk = []
-    size = 0
+    size = characters * 3 // 4
     for item in items:
         chunk.append(item)
         size += len(item.text) + _CHARACTERS_PER_ITEM
