@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
-import errno
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -114,6 +114,6 @@ def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A run keeps many small objects and makes few cycles, so searching for those can be rare.
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     app(prog_name="textattack-certified")
