@@ -18,6 +18,7 @@ from textattack_certified.training.eibc import BoxPenalty, eibc_gradient
 from textattack_certified.training.embedding import names
 from textattack_certified.training.sparse_adam import SparseAdam
 from textattack_certified.training.stages import DenseAdam, flat_then_cosine
+from textattack_certified.training.textcnn import schedule
 
 TINY = {
     "data": "demo:train",
@@ -289,3 +290,11 @@ def test_the_box_penalty_brings_along_a_synonym_that_no_text_has():
 def test_training_with_a_teacher(tmp_path):
     model = tac.train("demo", out=tmp_path, teacher=True, beta_end=0.6)
     assert tac.certify(model, "demo:test").certified_accuracy > 0.8
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "epochs"),
+    [(9000, 2, 9), (9000, 16, 9), (9000, 77, 41), (9000, 500, 68), (300, 2, 30), (10**6, 77, 6)],
+)
+def test_the_automatic_schedule_grows_with_the_classes(rows, classes, epochs):
+    assert schedule(load_recipe("eibc-ibp", {}), rows, classes)[0] == epochs

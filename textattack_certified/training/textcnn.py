@@ -46,10 +46,16 @@ _COMPARED_TEXTS = 50
 _AUTO_ALPHA = 0.8
 # `epochs = "auto"` aims at this many steps.
 _AUTO_STEPS = 1_200
+# Past this many classes the steps grow in proportion, to at most `_MOST_STRETCH` times as many.
+_FEW_CLASSES = 16
+_MOST_STRETCH = 8
 
 
-def schedule(recipe: TextCNNRecipe, rows: int) -> tuple[int, int]:
-    """Epochs and batch size. `auto` gives small data small batches and more passes."""
+def schedule(recipe: TextCNNRecipe, rows: int, classes: int) -> tuple[int, int]:
+    """Epochs and batch size. `auto` gives small data small batches and more passes.
+
+    Many classes get more passes too, since a batch holds few rows of each.
+    """
     if recipe.batch_size != "auto":
         size = recipe.batch_size
     elif rows < 5_000:
@@ -60,7 +66,8 @@ def schedule(recipe: TextCNNRecipe, rows: int) -> tuple[int, int]:
         size = 128
     if recipe.epochs != "auto":
         return recipe.epochs, size
-    return int(np.clip(round(_AUTO_STEPS * size / rows), 6, 30)), size
+    stretch = np.clip(classes / _FEW_CLASSES, 1, _MOST_STRETCH)
+    return max(6, round(stretch * min(30, _AUTO_STEPS * size / rows))), size
 
 
 class TextCNNTrainer:
@@ -91,7 +98,7 @@ class TextCNNTrainer:
         self._eibc = self._make_eibc(vectors) if "eibc" in recipe.method else None
         self._joint_eibc = self._eibc if recipe.eibc_schedule == "joint" else None
         self._embedding_adam = SparseAdam(self._embedding) if recipe.embedding_rate else None
-        self._epochs, size = schedule(recipe, len(self._texts))
+        self._epochs, size = schedule(recipe, len(self._texts), len(data.labels))
         balance = data.train.classes if recipe.balance_classes else None
         self._batches = Batches(len(self._texts), size, recipe.seed, balance=balance)
 

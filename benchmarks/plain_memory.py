@@ -1,0 +1,67 @@
+"""The memory of the plain torch path, which is the one that GPUs run, on IMDB's longest reviews.
+
+It is measured on the CPU, under Linux: the process's peak, less what it held before the work.
+"""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from textattack_certified.certifiers.textcnn import Certifier
+from textattack_certified.config import load_recipe
+from textattack_certified.data.item import Item
+from textattack_certified.data.reader import Dataset
+from textattack_certified.kernels.network import Network
+from textattack_certified.models.textcnn import TextCNN
+from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threat.sources import load_table
+from textattack_certified.training.pipeline import make_trainer, prepare
+from textattack_certified.training.stages import Step
+
+from .common import show
+
+
+def longest(split: str, count: int) -> list[tuple[str, int]]:
+    rows = [(example.text, int(str(example.label))) for example in Dataset(f"imdb:{split}")]
+    return sorted(rows, key=lambda row: len(row[0]))[-count:]
+
+
+def status_mb(name: str) -> float:
+    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def extra_mb(work: Callable[[], object]) -> float:
+    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
+    before = status_mb("VmRSS")
+    work()
+    return status_mb("VmHWM") - before
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--recipe", default="imdb-eibc-ibp")
+    parser.add_argument("--texts", type=int, default=128, help="all in one batch")
+    arguments = parser.parse_args()
+    count = arguments.texts
+    recipe = load_recipe(arguments.recipe, {"batch_size": count, "held_out": 0.0})
+    threat = ThreatModel.of(load_table(recipe.synonyms))
+    data = prepare(recipe, [Dataset(longest("train", count))], lambda _: threat, None)
+
+    with patch.object(Network, "uses_kernels", False):
+        trainer = make_trainer(recipe, data)
+        step = trainer.stages()[-1].step
+        training = extra_mb(lambda: step(Step(0, 0, 0.5, np.random.default_rng(0))))
+
+    model = trainer.finish()
+    assert isinstance(model, TextCNN)
+    certifier = Certifier(model, threat, "window", device="cpu:0")
+    items = [Item(row, *pair) for row, pair in enumerate(longest("test", count))]
+    show(training_mb=training, certifying_mb=extra_mb(lambda: list(certifier.decide(items))))
+
+
+if __name__ == "__main__":
+    main()
