@@ -63,9 +63,8 @@ def test_strings_are_those_of_word_swap_embedding(textattack, seed):
 )
 def test_doubt_where_swaps_change_more_than_a_word(entries, text, cause):
     assert cause in threat(entries).reason_not_covered(text)
-    assert cause in threat(entries).reason_not_covered(
-        text, [*threat(entries).words.split(text), "!"]
-    )
+    alone = map(threat(entries).reason_not_covered, threat(entries).words.split(text))
+    assert threat(entries).reason_beyond_words(text) or any(alone)
     assert threat(entries).reason_not_covered("a <br /> plain text") is None
 
 

@@ -67,11 +67,11 @@ class ChunkBounds:
         logits = self._model.evaluator.bulk_logits if is_large else self._model.logits_of_rows
 
         def predict(chosen: Array) -> None:
-            if rows := [slots.own[texts[i]] for i in np.flatnonzero(chosen)]:
+            if rows := [slots.own[texts[i]] for i in np.flatnonzero(chosen).tolist()]:
                 classes[chosen] = logits(rows).argmax(axis=1)
 
         def holds(chosen: Array, bound: str) -> Array:
-            own_texts = [texts[i] for i in np.flatnonzero(chosen)]
+            own_texts = [texts[i] for i in np.flatnonzero(chosen).tolist()]
             margins = self._margins(own_texts, slots, classes[chosen], bound)
             return margins > self._model.weights.allowance
 

@@ -132,7 +132,7 @@ def one_ahead(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Itera
             _ahead.discard(thread)  # The caller only waits now, and needs no thread.
             return future.result()
 
-        running = None
+        running: Future[_Result] | None = None
         for task in tasks:
             results = [finish(running)] if running else []
             # Listed first, since some of numba's thread pools cannot serve two callers at once.
