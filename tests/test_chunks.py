@@ -14,6 +14,7 @@ from textattack_certified.kernels import evaluator, threads
 from textattack_certified.kernels.shape import Convolutions
 from textattack_certified.models import text_slots
 from textattack_certified.models.lexicon import Lexicon
+from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 
 from .toys import model_from, random_model, random_text
@@ -96,3 +97,12 @@ def test_a_failure_ahead_is_raised_in_its_turn(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         next(results)
     assert threads.workers(10**9) == 2
+
+
+def test_a_doubtful_word_is_unknown_though_the_bound_holds():
+    model = cancelling(1.0)
+    threat = ThreatModel(SynonymTable("toy", {}, uncovered=frozenset(["odd"])))
+    items = [Item(0, "word", 0), Item(1, "word (Odd)", 0)]
+    plain, doubtful = Certifier(model, threat).decide(items)
+    assert (plain.verdict, doubtful.verdict) == ("certified", "unknown")
+    assert "'Odd'" in doubtful.details["reason"]
