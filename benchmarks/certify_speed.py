@@ -3,7 +3,7 @@
     git worktree add ../release 3fb7e79
     python -m benchmarks.certify_speed MODEL ../release
 
-MODEL must be one that both can read. A first small run of each compiles its kernels.
+MODEL must be one that both can read. A first, smaller run of each compiles its kernels.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from .common import show
 
 def timed(checkout: Path, model: Path, data: str, out: Path) -> float:
     command = [sys.executable, "-m", "textattack_certified", "certify", str(model), "--data", data]
-    subprocess.run([*command, "--sample", "200"], cwd=checkout, check=True, capture_output=True)
+    subprocess.run([*command, "--sample", "2000"], cwd=checkout, check=True, capture_output=True)
     began = time.monotonic()
     subprocess.run([*command, "--out", str(out)], cwd=checkout, check=True, capture_output=True)
     return time.monotonic() - began
