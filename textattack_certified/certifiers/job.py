@@ -20,6 +20,8 @@ class Job(ABC, Generic[ModelType]):
     options: ClassVar[tuple[str, ...]] = ()
     # How much text `decide` likes to get at once. With 0 it gets one item.
     chunk_characters = 0
+    # A job that works ahead wants a small first chunk, since nothing overlaps with that one.
+    first_chunk_share = 1.0
 
     def __init__(self, model: ModelType, threat: ThreatModel, *, seed: int = 0) -> None:
         self.model = model

@@ -51,6 +51,7 @@ class Certifier(Job[TextCNN]):
 
     options: ClassVar[tuple[str, ...]] = ("bound", "budget", "float64", "device")
     chunk_characters = _CHUNK_CHARACTERS
+    first_chunk_share = 0.25
 
     def __init__(
         self,

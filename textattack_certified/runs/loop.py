@@ -63,15 +63,15 @@ def _decide(job: Job, selection: Selection, items: Iterable[Item], done: int) ->
     if group.rank == 0:
         job.announce(selection)
     with progress(job.command, len(selection), done) as advance:
-        for record in job.decide_chunks(_chunks(items, job.chunk_characters)):
+        for record in job.decide_chunks(_chunks(items, job)):
             yield record
             advance(group.count)
 
 
-def _chunks(items: Iterable[Item], characters: int) -> Iterator[list[Item]]:
-    """The first is a quarter of the size, so that records start soon."""
+def _chunks(items: Iterable[Item], job: Job) -> Iterator[list[Item]]:
     chunk = []
-    size = characters * 3 // 4
+    size = 0
+    characters = job.chunk_characters * job.first_chunk_share
     for item in items:
         chunk.append(item)
         size += len(item.text) + _CHARACTERS_PER_ITEM
@@ -79,5 +79,6 @@ def _chunks(items: Iterable[Item], characters: int) -> Iterator[list[Item]]:
             yield chunk
             chunk = []
             size = 0
+            characters = job.chunk_characters
     if chunk:
         yield chunk
