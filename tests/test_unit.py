@@ -6,12 +6,14 @@ import torch
 
 import textattack_certified as tac
 from textattack_certified.data.demo import demo_rows
+from textattack_certified.kernels.batch import Batch
 from textattack_certified.labels import Labels
 from textattack_certified.models.encoder import Encoder
 from textattack_certified.models.gaussian import GaussianModel
 from textattack_certified.models.storage import load_model
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
+from textattack_certified.training.smoothed import farthest_swaps
 
 from .toys import PLAIN_REVIEWS, every_string, tiny_encoder
 
@@ -211,3 +213,30 @@ def test_the_textattack_trainer_uses_the_dr_loss(textattack, tmp_path):
         wrapper, "classification", None, data, data, arguments, synonyms="starter", loss=loss
     ).train()
     assert len(calls) == 4 and min(calls) > 0 and not torch.equal(before, model.classifier.weight)
+
+
+def test_the_farthest_swaps_are_those_of_a_padded_table():
+    rng = np.random.default_rng(0)
+    sizes = [0, 3, 1, 0, 5]
+    others = rng.integers(12, size=sum(sizes), dtype=np.int32)
+    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    batch = Batch(np.arange(12), starts, others, np.arange(5), np.array([0, 5]))
+    vectors = torch.tensor(rng.normal(size=(12, 4)), requires_grad=True)
+    options = vectors[batch.options()]
+    plain = (options - options[:, :1]).square().sum(2).amax(1)
+    found = farthest_swaps(vectors, batch)
+    torch.testing.assert_close(found, plain)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.sum(), vectors) for each in (found, plain))
+    )
+
+
+def test_the_encoders_quick_kernels_agree_with_torchs_own(encoder):
+    network = Encoder.pretrained(encoder, 2, "mean", 40, 0).eval()
+    vectors = network.embedding[torch.arange(14).view(2, 7)]
+    mask = torch.arange(7) < torch.tensor([[7], [4]])
+    plain = network(vectors, mask).detach()
+    with torch.no_grad():
+        torch.testing.assert_close(network(vectors, mask), plain, atol=1e-5, rtol=0)
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(network(vectors, mask).float(), plain, atol=0.05, rtol=0)

@@ -2,23 +2,27 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..support.huggingface import encodable, load_pretrained, token_limit
 from ..support.processes import processes
 from .base import Parts
+from .devices import OneDNNLinear
 
 _FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
 _TOKENIZER_FILE = "tokenizer.json"
 _SPECIAL_TOKENS = 2  # One before each text and one after it, such as [CLS] and [SEP].
 TOKENS_AT_ONCE = 4096
+_SHORT_TEXT = 64  # In tokens.
 
 
 class Encoder(nn.Module):
@@ -90,7 +94,8 @@ class Encoder(nn.Module):
 
     def forward(self, vectors: Tensor, mask: Tensor | None = None) -> Tensor:
         """z, for vectors [texts, tokens, size]. `mask` is False at padding."""
-        output = self.transformer(inputs_embeds=vectors, attention_mask=mask)
+        with _quickest_kernels(vectors):
+            output = self.transformer(inputs_embeds=vectors, attention_mask=mask)
         states = output.last_hidden_state
         if self.pooling == "first":
             pooled = output.get("pooler_output", states[:, 0])
@@ -128,6 +133,17 @@ class Encoder(nn.Module):
             )
         encoder.load_state_dict({name: state[name] for name in encoder.state_dict()})
         return encoder.to(processes().device).eval()
+
+
+def _quickest_kernels(vectors: Tensor) -> AbstractContextManager[Any]:
+    """Where torch's own choice of kernel is a slow one on a CPU, another for the same result."""
+    if not vectors.is_cpu:
+        return nullcontext()
+    if not torch.is_autocast_enabled("cpu"):
+        return nullcontext() if torch.is_grad_enabled() else OneDNNLinear()
+    # In bfloat16, fused attention has a fixed cost for each head of each text. On sentences, that
+    # makes its backward pass six times as slow as plain attention's.
+    return sdpa_kernel(SDPBackend.MATH) if vectors.shape[1] <= _SHORT_TEXT else nullcontext()
 
 
 def _transformer(config: dict[str, Any]) -> Any:

@@ -25,7 +25,7 @@ from ..support.console import note
 from ..support.processes import processes
 from .eibc import BoxPenalty, EIBCOptimiser
 from .losses import DRLoss, EIBCLoss, radius_shortfall
-from .sparse_adam import SparseAdam
+from .sparse_adam import SparseAdam, read_rows
 from .stages import Batches, DenseAdam, Stage, Step, TrainingData, backward_in_groups, prefixed
 from .word_slots import in_slots, row_slots
 
@@ -276,10 +276,7 @@ class GaussianTrainer(_SmoothedTrainer):
         z = self._model.represent(torch.cat(inputs), mask.repeat(len(inputs), 1))
 
         # The farthest that swaps can move each text, which is the radius it needs.
-        options = torch.as_tensor(batch.options(), device=self._device)
-        every = torch.nn.functional.embedding(options, embedded)
-        farthest = (every - every[:, :1]).square().sum(2).max(1)[0]
-        squared = farthest[ids] * inner
+        squared = farthest_swaps(embedded, batch)[ids] * inner
         if (cap := self._data.threat.max_swaps) is not None:
             squared = squared.sort(1, descending=True)[0][:, :cap]
         needed = (squared.sum(1) + 1e-12).sqrt()
@@ -290,3 +287,11 @@ class GaussianTrainer(_SmoothedTrainer):
     def _own_figures(self, texts: Sequence[str]) -> dict[str, float]:
         needs = [self._model.requirement(text, self._data.threat).details for text in texts]
         return {"needed_radius": float(np.mean([need.get("needed_radius", 0) for need in needs]))}
+
+
+def farthest_swaps(embedded: Tensor, batch: Batch) -> Tensor:
+    """[slots]: the squared distance from each word to its farthest synonym, or 0 without one."""
+    owners = np.repeat(np.arange(batch.slots), np.diff(batch.starts))
+    slots = torch.as_tensor(owners, device=embedded.device)
+    gaps = read_rows(embedded, batch.others) - read_rows(embedded, owners)
+    return embedded.new_zeros(batch.slots).scatter_reduce(0, slots, gaps.square().sum(1), "amax")
