@@ -103,8 +103,17 @@ def test_killed_and_interrupted_training_resumes(cli, tmp_path):
     assert not checkpoint.exists()
 
 
-@pytest.mark.parametrize("recipe", ["unit-gaussian", "unit-substitution", "paper/eibc-ibp"])
-def test_training_resumes_after_a_full_disk(unit_settings, tmp_path, monkeypatch, recipe):
+@pytest.mark.parametrize(
+    ("recipe", "own"),
+    [
+        ("unit-gaussian", {"eibc_steps": 2}),
+        ("unit-gaussian", {"eibc_steps": 2, "probe_epochs": 4}),
+        ("unit-substitution", {}),
+        ("paper/eibc-ibp", {}),
+        ("paper/eibc-ibp", {"ensemble": 2}),
+    ],
+)
+def test_training_resumes_after_a_full_disk(unit_settings, tmp_path, monkeypatch, recipe, own):
     small = {
         "data": "demo:train",
         "synonyms": "starter",
@@ -116,7 +125,7 @@ def test_training_resumes_after_a_full_disk(unit_settings, tmp_path, monkeypatch
         "epochs": 2,
         "sample": 100,
     }
-    settings |= {"checkpoint_seconds": 0} | ({"eibc_steps": 2} if recipe == "unit-gaussian" else {})
+    settings |= {"checkpoint_seconds": 0} | own
     tac.train(recipe, out=tmp_path / "whole", **settings)
     real, calls = loop.write_atomically, iter(range(100))
 

@@ -7,13 +7,15 @@ import torch
 import textattack_certified as tac
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.kernels.batch import Batch
+from textattack_certified.kernels.network import leads
 from textattack_certified.labels import Labels
 from textattack_certified.models.encoder import Encoder
 from textattack_certified.models.gaussian import GaussianModel
 from textattack_certified.models.storage import load_model
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
-from textattack_certified.training.smoothed import farthest_swaps
+from textattack_certified.training.probe import Probe
+from textattack_certified.training.text_vectors import TextVectors, farthest_swaps
 
 from .toys import PLAIN_REVIEWS, every_string, tiny_encoder
 
@@ -240,3 +242,32 @@ def test_the_encoders_quick_kernels_agree_with_torchs_own(encoder):
         torch.testing.assert_close(network(vectors, mask), plain, atol=1e-5, rtol=0)
     with torch.autocast("cpu", torch.bfloat16):
         torch.testing.assert_close(network(vectors, mask).float(), plain, atol=0.05, rtol=0)
+
+
+def test_the_probe_learns_the_word_vectors_and_the_encoder_leaves_them(unit_settings, tmp_path):
+    settings = unit_settings | {"eibc_steps": 100, "sigma": 0.1, "probe_epochs": 12}
+
+    def trained(name, **own):
+        tac.train("unit-gaussian", out=tmp_path / name, **settings | own)
+        return load_model(tmp_path / name).encoder.embedding
+
+    learnt = trained("learnt")
+    assert torch.equal(learnt, trained("brief", epochs=1))
+    assert not torch.equal(learnt, trained("fixed", epochs=1, embedding_rate=0))
+    results = tac.certify(tmp_path / "learnt", PLAIN_REVIEWS[:100], sample=30, confidence=0.99)
+    assert results.certified_accuracy > 0.6
+
+
+def test_the_probes_shift_has_the_needed_length_and_lowers_the_margin():
+    torch.manual_seed(0)
+    probe = Probe(8, 3)
+    mask = torch.arange(6) < torch.tensor([[6], [4]])
+    inner = torch.tensor([[0, 1, 1, 1, 1, 0], [0, 1, 1, 0, 0, 0]]).bool()
+    texts = TextVectors(torch.randn(2, 6, 8), mask, inner, torch.tensor([0.1, 0.04]))
+    classes = torch.tensor([2, 0])
+    shifted = probe.shifted(texts.clean, texts, classes, 0.5)
+    shift = shifted - texts.clean
+    torch.testing.assert_close(shift.flatten(1).norm(dim=1), texts.needed / 2)
+    assert not shift[~inner].any()
+    before, after = (leads(probe(each, mask), classes) for each in (texts.clean, shifted))
+    assert (after < before).all()

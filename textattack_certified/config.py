@@ -33,7 +33,14 @@ TEXTCNN_METHODS = ("normal", "ibp", "eibc-normal", "eibc-ibp")
 # The table of a recipe's keys that apply only if `threat` is set.
 _WITH_THREAT = "with_threat"
 # Keys that some checkpoints of format 1 lack. At 0 or false they change nothing.
-_LATER_KEYS = ("balance_classes", "tether", "drop_names", "rare_dropout", "corrected_words")
+_LATER_KEYS = (
+    "balance_classes",
+    "tether",
+    "drop_names",
+    "rare_dropout",
+    "corrected_words",
+    "probe_epochs",
+)
 # A checkpoint records the texts that these keys choose, in place of the keys.
 _UNLABELLED_KEYS = ("unlabelled", "max_unlabelled", "max_sentence_words", "mixed_texts")
 
@@ -89,6 +96,7 @@ class TextCNNRecipe(Recipe):
     widths: Annotated[list[Annotated[int, Field(ge=1, le=16)]], Field(min_length=1)] = [1, 2, 3]
     filters: Size = 96
     hidden: Size = 128
+    ensemble: Annotated[int, Field(ge=1, le=8, strict=True)] = 1
     # Accepted for the recipes that set it. Either way a TextCNN trains in float32.
     precision: Literal["auto", "float32"] = "float32"
 
@@ -144,8 +152,8 @@ class TextCNNRecipe(Recipe):
         return self
 
     def identity(self) -> dict[str, Any]:
-        """`precision` changes nothing, so a checkpoint does not record it."""
-        left_out = ("precision", *_UNLABELLED_KEYS)
+        """`precision` and an `ensemble` of one change nothing, so no checkpoint records them."""
+        left_out = ["precision", *_UNLABELLED_KEYS] + ["ensemble"] * (self.ensemble == 1)
         return {key: value for key, value in super().identity().items() if key not in left_out}
 
     def as_student(self) -> "TextCNNRecipe | None":
@@ -186,6 +194,7 @@ class GaussianRecipe(SmoothingRecipe):
     mu: NonNegative = 1.0
     gamma: NonNegative = 1.0
     tether: NonNegative = 0.0
+    probe_epochs: Whole = 0
     eibc_steps: Whole = 2000
     eibc_words: Count = 512
     eibc_rate: Positive = 0.01

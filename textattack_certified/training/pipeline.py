@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..config import TEXTCNN_METHODS, Recipe
+from ..config import TEXTCNN_METHODS, Recipe, TextCNNRecipe
 from ..data.matching import check_same_class_numbers
 from ..data.reader import Dataset, Example
 from ..data.selection import Sampler
@@ -48,7 +48,7 @@ from .unlabelled import unlabelled_texts
 _TRAINERS = {
     **dict.fromkeys(TEXTCNN_METHODS, (".textcnn", "TextCNNTrainer")),
     "unit-substitution": (".smoothed", "SubstitutionTrainer"),
-    "unit-gaussian": (".smoothed", "GaussianTrainer"),
+    "unit-gaussian": (".gaussian", "GaussianTrainer"),
 }
 # Makes the threat model. A transformation needs the words of the training texts for that.
 ThreatSource = Callable[[WordSource], ThreatModel]
@@ -219,5 +219,6 @@ def _held_out_rows(recipe: Recipe, classes: Array) -> Array:
 
 
 def make_trainer(recipe: Recipe, data: TrainingData) -> Trainer:
-    module, name = _TRAINERS[recipe.method]
+    is_ensemble = isinstance(recipe, TextCNNRecipe) and recipe.ensemble > 1
+    module, name = (".ensemble", "EnsembleTrainer") if is_ensemble else _TRAINERS[recipe.method]
     return getattr(import_module(module, __package__), name)(recipe, data)

@@ -1,7 +1,7 @@
-"""Training a transformer for either type of UniT smoothing."""
+"""Training a transformer for UniT smoothing: what both types share, and Type I."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from ..certifiers.registry import certifier
-from ..config import GaussianRecipe, SmoothingRecipe, SubstitutionRecipe
+from ..config import SmoothingRecipe, SubstitutionRecipe
 from ..data.selection import Item
 from ..kernels.batch import Batch, pack
 from ..models.encoder import Encoder, padded
@@ -23,18 +23,19 @@ from ..smoothing.votes import Voting
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.processes import processes
-from .eibc import BoxPenalty, EIBCOptimiser
-from .losses import DRLoss, EIBCLoss, radius_shortfall
-from .sparse_adam import SparseAdam, read_rows
+from .losses import DRLoss
+from .sparse_adam import SparseAdam
 from .stages import Batches, DenseAdam, Stage, Step, TrainingData, backward_in_groups, prefixed
-from .word_slots import in_slots, row_slots
+from .text_vectors import texts_of
+from .word_slots import row_slots
 
 _CEILING_SAMPLE = 5000
 _HELD_OUT_CONFIDENCE = 0.99
 # `epochs = "auto"` aims at this many steps.
 _AUTO_STEPS = 1_800
-_EIBC_NEGATIVES = 8
 _TOKENS_AT_ONCE = 8192
+# Takes the arguments of `SmoothedTrainer._loss`.
+Loss = Callable[[Tensor, Batch, Array, Tensor, float], Tensor]
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -44,14 +45,14 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def _encoder(recipe: SmoothingRecipe, data: TrainingData) -> Encoder:
+def new_encoder(recipe: SmoothingRecipe, data: TrainingData) -> Encoder:
     classes = len(data.labels)
     return Encoder.pretrained(
         recipe.encoder, classes, recipe.pooling, recipe.max_length, recipe.dropout
     )
 
 
-class _SmoothedTrainer(ABC):
+class SmoothedTrainer(ABC):
     """What both types share.
 
     In a step, every process reads the embedding rows of the whole batch, and runs its own part of
@@ -69,8 +70,8 @@ class _SmoothedTrainer(ABC):
         self._device = data.device
         self._encoder = model.encoder.to(self._device).train()
         self._limit = TokenLimit(_TOKENS_AT_ONCE)
-        self._trained = [p for p in self._encoder.parameters() if p.requires_grad]
-        self._adam = DenseAdam(self._trained, recipe.weight_decay, decoupled=True, clip=recipe.clip)
+        trained = [p for p in self._encoder.parameters() if p.requires_grad]
+        self._adam = DenseAdam(trained, recipe.weight_decay, decoupled=True, clip=recipe.clip)
         self._embedding_adam = SparseAdam(self._encoder.embedding)
         self._dr_loss = DRLoss(recipe.nu, recipe.alpha, recipe.beta, recipe.xi)
         self._uses_bfloat16 = recipe.precision == "auto" and _has_bfloat16(self._device)
@@ -80,11 +81,11 @@ class _SmoothedTrainer(ABC):
         size = auto_size if recipe.batch_size == "auto" else recipe.batch_size
         auto_epochs = int(np.clip(round(_AUTO_STEPS * size / len(texts)), self._LEAST_EPOCHS, 20))
         self._epochs = auto_epochs if recipe.epochs == "auto" else recipe.epochs
-        balance = data.train.classes if recipe.balance_classes else None
-        self._batches = Batches(len(texts), size, recipe.seed, list(map(len, texts)), balance)
+        self._batches = self._batches_of(size)
         # Narrow encoders want higher rates: 5e-5 for BERT base, and 7e-4 at a width of 128.
         auto_rate = 5e-5 * (768 / self._encoder.dense.in_features) ** 1.5
         self._rate = auto_rate if recipe.learning_rate == "auto" else recipe.learning_rate
+        self._embedding_rate = recipe.embedding_rate
         precision = "bfloat16" if self._uses_bfloat16 else "float32"
         note(f"Training {recipe.encoder} on the {self._device.type.upper()} in {precision}.")
 
@@ -111,27 +112,50 @@ class _SmoothedTrainer(ABC):
     ) -> Tensor:
         """The mean loss of the batch's texts number `share`, whose classes are `classes`."""
 
+    def _batches_of(self, size: int) -> Batches:
+        train = self._data.train
+        balance = train.classes if self._recipe.balance_classes else None
+        lengths = list(map(len, train.texts))
+        return Batches(len(lengths), size, self._recipe.seed, lengths, balance)
+
     def _step(self, step: Step) -> float:
-        recipe = self._recipe
-        chosen = self._batches[step]
+        def loss(
+            embedded: Tensor, batch: Batch, share: Array, classes: Tensor, done: float
+        ) -> Tensor:
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._uses_bfloat16):
+                return self._loss(embedded, batch, share, classes, done)
+
+        rates = (self._rate, self._embedding_rate)
+        return self._descend(step, self._batches[step], loss, self._adam, *rates)
+
+    def _descend(
+        self,
+        step: Step,
+        chosen: Array,
+        loss_of: Loss,
+        adam: DenseAdam,
+        peak_rate: float,
+        peak_embedding_rate: float,
+    ) -> float:
+        """Update a network and the word vectors on the `chosen` rows, and return their loss."""
         batch = self._pack(chosen, step.rng)
-        if recipe.beta_ramp:
-            self._dr_loss.beta = recipe.beta * min(1.0, step.done / recipe.beta_ramp) ** 2
-        embedded = self._embedding_adam.read(batch.rows).requires_grad_()
+        embedded = self._embedding_adam.read(batch.rows).requires_grad_(peak_embedding_rate > 0)
 
         def mean_loss(share: Array) -> Tensor:
             classes = torch.as_tensor(self._data.train.classes[chosen[share]]).to(self._device)
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._uses_bfloat16):
-                return self._loss(embedded, batch, share, classes, step.done)
+            return loss_of(embedded, batch, share, classes, step.done)
 
         # A batch of Type I holds each row twice, perturbed and clean.
         lengths = np.diff(batch.offsets).reshape(-1, len(chosen)).max(axis=0).tolist()
-        loss = backward_in_groups(mean_loss, lengths, self._limit, [embedded, *self._trained])
+        loss = backward_in_groups(mean_loss, lengths, self._limit, [embedded, *adam.parameters])
+        warmup = self._recipe.warmup
+        factor = (1 - step.done) * (min(1.0, step.done / warmup + 0.1) if warmup else 1.0)
+        if not embedded.requires_grad:
+            adam.step(peak_rate * factor, loss)
+            return loss.item()
         gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
-        warmup = min(1.0, step.done / recipe.warmup + 0.1) if recipe.warmup else 1.0
-        rate = (1 - step.done) * warmup
-        self._adam.step(self._rate * rate, loss, gradient)
-        self._update_embedding(batch.rows, gradient, recipe.embedding_rate * rate, step.rng)
+        adam.step(peak_rate * factor, loss, gradient)
+        self._update_embedding(batch.rows, gradient, peak_embedding_rate * factor, step.rng)
         return loss.item()
 
     def _update_embedding(
@@ -139,9 +163,12 @@ class _SmoothedTrainer(ABC):
     ) -> None:
         self._embedding_adam.step(rows, gradient, rate)
 
-    def _classification_loss(self, z: Tensor, classes: Tensor) -> Tensor:
+    def _classification_loss(self, z: Tensor, classes: Tensor, done: float) -> Tensor:
         """`z` represents the perturbed texts and then, for the DR loss, the clean ones."""
-        if self._recipe.loss == "dr":
+        recipe = self._recipe
+        if recipe.loss == "dr":
+            if recipe.beta_ramp:
+                self._dr_loss.beta = recipe.beta * min(1.0, done / recipe.beta_ramp) ** 2
             perturbed, clean = z.float().chunk(2)
             return self._dr_loss(clean, perturbed, self._encoder.head, classes)
         return cross_entropy(self._encoder.head(z), classes)
@@ -171,11 +198,7 @@ class _SmoothedTrainer(ABC):
         """Further figures for the log, on the held-out `texts`."""
 
 
-def _texts_of(batch: Batch) -> list[Array]:
-    return np.split(batch.tokens, batch.offsets[1:-1])
-
-
-class SubstitutionTrainer(_SmoothedTrainer):
+class SubstitutionTrainer(SmoothedTrainer):
     """Type I: each text is replaced by a random substitution of its words."""
 
     def __init__(self, recipe: SubstitutionRecipe, data: TrainingData) -> None:
@@ -186,7 +209,7 @@ class SubstitutionTrainer(_SmoothedTrainer):
         noise = Substitution(sets, threat.words, recipe.max_length - 2)
         for attacker in threat.attackers:
             note(describe_ceiling(noise, sample, attacker, Voting().reach))
-        self._model = SubstitutionModel(_encoder(recipe, data), sets, data.labels, threat)
+        self._model = SubstitutionModel(new_encoder(recipe, data), sets, data.labels, threat)
         super().__init__(recipe, data, self._model)
         self._slots = row_slots(len(self._encoder.embedding), {})
 
@@ -200,12 +223,12 @@ class SubstitutionTrainer(_SmoothedTrainer):
     def _loss(
         self, embedded: Tensor, batch: Batch, share: Array, classes: Tensor, done: float
     ) -> Tensor:
-        texts = _texts_of(batch)
+        texts = texts_of(batch)
         if self._recipe.loss == "dr":
             share = np.concatenate([share, share + batch.texts // 2])
         ids, mask = padded([texts[i] for i in share], self._device)
         vectors = torch.nn.functional.embedding(ids, embedded)
-        return self._classification_loss(self._encoder(vectors, mask), classes)
+        return self._classification_loss(self._encoder(vectors, mask), classes, done)
 
     def _own_figures(self, texts: Sequence[str]) -> dict[str, float]:
         """The mean distance between the representations of a text and of a draw from it."""
@@ -213,85 +236,3 @@ class SubstitutionTrainer(_SmoothedTrainer):
         drawn = [self._model.noise.draw(text, 1, rng)[0] for text in texts]
         gaps = self._model.representations(drawn) - self._model.representations(texts)
         return {"distance": float(np.linalg.norm(gaps, axis=1).mean())}
-
-
-class GaussianTrainer(_SmoothedTrainer):
-    """Type II: a stage of EIBC, and then training under Gaussian noise on the word vectors."""
-
-    _LEAST_EPOCHS = 5  # The box penalty makes words move slowly.
-
-    def __init__(self, recipe: GaussianRecipe, data: TrainingData) -> None:
-        self._gaussian = recipe
-        texts = data.train.texts
-        encoder = _encoder(recipe, data)
-        model = GaussianModel.untrained(encoder, recipe.sigma, data.labels, data.threat, texts)
-        self._model = model
-        super().__init__(recipe, data, model)
-        self._texts, self._slots = in_slots(model, texts)
-        self._penalty = BoxPenalty(
-            self._encoder.embedding, self._texts, self._slots, recipe.tether, recipe.sigma
-        )
-        self._eibc = EIBCOptimiser(
-            self._encoder.embedding,
-            EIBCLoss(recipe.eibc_alpha, p=2),
-            _EIBC_NEGATIVES,
-            stiffness=recipe.eibc_stiffness,
-        )
-
-    def stages(self) -> list[Stage]:
-        recipe = self._gaussian
-        if not recipe.eibc_steps:
-            return super().stages()
-        eibc = self._eibc.word_stage(
-            self._texts, self._slots, recipe.eibc_steps, recipe.eibc_words, recipe.eibc_rate
-        )
-        return [eibc, *super().stages()]
-
-    def state(self) -> dict[str, Tensor]:
-        return super().state() | prefixed(eibc=self._eibc.adam.state())
-
-    def _update_embedding(
-        self, rows: Array, gradient: Tensor, rate: float, rng: np.random.Generator
-    ) -> None:
-        rows, gradient = self._penalty.append_to(rows, gradient, rng)
-        self._embedding_adam.step(rows, gradient, rate)
-
-    def _pack(self, chosen: Array, rng: np.random.Generator) -> Batch:
-        return pack([self._texts[row] for row in chosen], self._slots, len(self._encoder.embedding))
-
-    def _loss(
-        self, embedded: Tensor, batch: Batch, share: Array, classes: Tensor, done: float
-    ) -> Tensor:
-        recipe = self._gaussian
-        texts = _texts_of(batch)
-        ids, mask = padded([texts[i] for i in share], self._device)
-        inner = mask & mask.roll(-1, 1)  # All but the two special tokens.
-        inner[:, 0] = False
-        inner[:, -1] = False
-        clean = torch.nn.functional.embedding(ids, embedded)
-        # Under the full noise an untrained model sees too little to start learning.
-        strength = min(1.0, 0.3 + 0.7 * done / recipe.ramp) if recipe.ramp else 1.0
-        noisy = clean + strength * recipe.sigma * torch.randn_like(clean) * inner[..., None]
-        inputs = [noisy, clean] if recipe.loss == "dr" else [noisy]
-        z = self._model.represent(torch.cat(inputs), mask.repeat(len(inputs), 1))
-
-        # The farthest that swaps can move each text, which is the radius it needs.
-        squared = farthest_swaps(embedded, batch)[ids] * inner
-        if (cap := self._data.threat.max_swaps) is not None:
-            squared = squared.sort(1, descending=True)[0][:, :cap]
-        needed = (squared.sum(1) + 1e-12).sqrt()
-        logits = self._encoder.head(z[: len(classes)])
-        shortfall = radius_shortfall(logits, classes, needed, recipe.sigma, recipe.mu)
-        return self._classification_loss(z, classes) + recipe.gamma * done * shortfall
-
-    def _own_figures(self, texts: Sequence[str]) -> dict[str, float]:
-        needs = [self._model.requirement(text, self._data.threat).details for text in texts]
-        return {"needed_radius": float(np.mean([need.get("needed_radius", 0) for need in needs]))}
-
-
-def farthest_swaps(embedded: Tensor, batch: Batch) -> Tensor:
-    """[slots]: the squared distance from each word to its farthest synonym, or 0 without one."""
-    owners = np.repeat(np.arange(batch.slots), np.diff(batch.starts))
-    slots = torch.as_tensor(owners, device=embedded.device)
-    gaps = read_rows(embedded, batch.others) - read_rows(embedded, owners)
-    return embedded.new_zeros(batch.slots).scatter_reduce(0, slots, gaps.square().sum(1), "amax")

@@ -183,12 +183,12 @@ class DenseAdam:
     def __init__(
         self, parameters: Iterable[Tensor], decay: float, decoupled: bool, clip: float
     ) -> None:
-        self._parameters = list(parameters)
+        self.parameters = list(parameters)
         self._clip = clip
         self._has_l2_decay = decay > 0 and not decoupled
         kind = torch.optim.AdamW if decoupled else torch.optim.Adam
-        self._adam = kind(self._parameters, weight_decay=decay, fused=True)
-        for parameter in self._parameters:
+        self._adam = kind(self.parameters, weight_decay=decay, fused=True)
+        for parameter in self.parameters:
             self._adam.state[parameter] = {
                 "step": torch.zeros((), device=parameter.device),
                 "exp_avg": torch.zeros_like(parameter),
@@ -198,29 +198,29 @@ class DenseAdam:
     def state(self) -> dict[str, Tensor]:
         return {
             f"{index}.{name}": tensor
-            for index, parameter in enumerate(self._parameters)
+            for index, parameter in enumerate(self.parameters)
             for name, tensor in self._adam.state[parameter].items()
         }
 
     def step(self, rate: float, *also_summed: Tensor) -> None:
         """Take a step. `also_summed` are summed over the processes too, in place."""
         gradients = []
-        for parameter in self._parameters:
+        for parameter in self.parameters:
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
             gradients.append(parameter.grad)
         processes().add_up([*gradients, *also_summed])
         if self._clip:
-            torch.nn.utils.clip_grad_norm_(self._parameters, self._clip)
+            torch.nn.utils.clip_grad_norm_(self.parameters, self._clip)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         self._adam.zero_grad()
-        steps = self._adam.state[self._parameters[0]]["step"]
+        steps = self._adam.state[self.parameters[0]]["step"]
         if self._has_l2_decay and steps % _STEPS_BETWEEN_FLUSHES == 0:
             self._flush_to_zero()
 
     def _flush_to_zero(self) -> None:
-        for parameter in self._parameters:
+        for parameter in self.parameters:
             mean = self._adam.state[parameter]["exp_avg"]
             square = self._adam.state[parameter]["exp_avg_sq"]
             tiny = torch.maximum(parameter.data.abs(), mean.abs()) <= _FLUSH_BELOW

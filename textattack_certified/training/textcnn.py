@@ -1,7 +1,6 @@
 """Training a TextCNN: normal, IBP, EIBC+normal and EIBC+IBP."""
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,19 +8,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from ..config import TextCNNRecipe
-from ..kernels.batch import Batch, Slots, pack
+from ..kernels.batch import Batch, Slots
 from ..kernels.network import Network, leads
 from ..kernels.shape import Convolutions
 from ..kernels.weights import Weights
 from ..models.textcnn import TextCNN
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
-from ..threat.reader import UNKNOWN
-from .attackers import Attackers, strongest
-from .dropout import RareDropout
 from .eibc import EIBCOptimiser, box_size
-from .embedding import initial_embedding
 from .losses import EIBCLoss
 from .sparse_adam import SparseAdam, read_rows
 from .stages import (
@@ -34,13 +28,11 @@ from .stages import (
     flat_then_cosine,
     prefixed,
 )
+from .textcnn_texts import EncodedTexts
 
 # The paper's EIBC+normal keeps its rate for 15 of its 20 epochs of EIBC.
 _EIBC_FLAT = 0.75
-_MEASURED_AT_ONCE = 256
 _PLAIN_TOKENS_AT_ONCE = 8192
-# Attackers are compared on the words of this many texts.
-_COMPARED_TEXTS = 50
 # `alpha = "auto"` is this fraction of the median distance between words at the start. Keeping
 # negatives that far away stops the whole space from shrinking.
 _AUTO_ALPHA = 0.8
@@ -73,69 +65,36 @@ def schedule(recipe: TextCNNRecipe, rows: int, classes: int) -> tuple[int, int]:
 class TextCNNTrainer:
     """An optional stage of EIBC on the embedding, and then the classifier's stage."""
 
-    def __init__(self, recipe: TextCNNRecipe, data: TrainingData) -> None:
+    def __init__(
+        self, recipe: TextCNNRecipe, data: TrainingData, shared: EncodedTexts | None = None
+    ) -> None:
+        """The members of an ensemble have their texts in common, as `shared`."""
         self._recipe = recipe
         self._data = data
         self._device = data.device
         self._uses_bound = "ibp" in recipe.method
-
-        self._punctuation = _safe_punctuation(recipe.punctuation, data.threat)
-        split = data.threat.splitter(self._punctuation).split
-        tokens = [list(map(sys.intern, split(text))) for text in data.train.texts]
-        self._vocabulary, vectors = initial_embedding(
-            recipe, tokens, data.train.classes, data.threat
-        )
+        self._encoded = encoded = shared or EncodedTexts(recipe, data)
+        vectors = encoded.vectors.copy() if shared else encoded.vectors
         self._embedding = torch.from_numpy(vectors).to(self._device)
-        self._encode(tokens, [split(text) for text in data.held_out.texts])
 
         self._network = self._make_network()
         # The kernels pad nothing, and their memory does not grow with a text.
         tokens_at_once = sys.maxsize if self._network.uses_kernels else _PLAIN_TOKENS_AT_ONCE
-        self._limit = TokenLimit(tokens_at_once)
+        self.limit = TokenLimit(tokens_at_once)
         decoupled = recipe.decay == "decoupled"
         parameters = self._network.parameters()
         self._adam = DenseAdam(parameters, recipe.weight_decay, decoupled, recipe.clip)
         self._eibc = self._make_eibc(vectors) if "eibc" in recipe.method else None
         self._joint_eibc = self._eibc if recipe.eibc_schedule == "joint" else None
         self._embedding_adam = SparseAdam(self._embedding) if recipe.embedding_rate else None
-        self._epochs, size = schedule(recipe, len(self._texts), len(data.labels))
+        self._epochs, size = schedule(recipe, len(encoded.texts), len(data.labels))
         balance = data.train.classes if recipe.balance_classes else None
-        self._batches = Batches(len(self._texts), size, recipe.seed, balance=balance)
-
-        self._rare_dropout = None
-        if recipe.rare_dropout:
-            self._rare_dropout = RareDropout(
-                self._texts, recipe.rare_dropout, self._attackers.own_rows() != UNKNOWN
-            )
-        self._teacher = None
-        if recipe.teacher is True:
-            from .linear_teacher import LinearTeacher  # It imports scikit-learn, which is slow.
-
-            self._teacher = LinearTeacher(self._texts, data.train.classes, recipe.balance_classes)
+        self._batches = Batches(len(encoded.texts), size, recipe.seed, balance=balance)
 
         # The mean of the network over the last steps, if the recipe asks for it.
         initial = self._network.state_dict()
         self._average = {name: tensor.clone() for name, tensor in initial.items()}
         self._averaged_steps = torch.zeros(())
-
-    def _encode(self, tokens: list[list[str]], held_out: list[list[str]]) -> None:
-        """Training sees a fraction gamma of a table. The held-out figures are for all of it."""
-        recipe = self._recipe
-        threat = self._data.threat
-        sampled = sorted({token for text in tokens[:_COMPARED_TEXTS] for token in text})
-        whole = strongest(threat.attackers, sampled)
-        seen = [replace(each, table=each.table.share(recipe.gamma, recipe.seed)) for each in whole]
-        self._attackers = Attackers(self._vocabulary, seen, self._punctuation)
-        self._texts = [self._attackers.encode(text) for text in tokens]
-        # EIBC also trains words that no text has.
-        others = threat.table.synonyms if threat.is_table else self._vocabulary.words
-        self._attackers.encode(sorted(others))
-        self._slots = self._attackers.slots()
-        self._copies = self._attackers.copies(self._texts)
-
-        measured = Attackers(self._vocabulary, whole, self._punctuation)
-        self._held_out = measured.copies([measured.encode(text) for text in held_out])
-        self._held_out_slots = measured.slots()
 
     def _make_network(self) -> Network:
         recipe = self._recipe
@@ -166,10 +125,15 @@ class TextCNNTrainer:
         if not self._eibc or self._joint_eibc:
             return [classifier]
         if recipe.eibc_schedule == "texts":
-            eibc = Stage("eibc", recipe.eibc_epochs, steps, self._eibc_step, self._measure_boxes)
+            eibc = Stage("eibc", recipe.eibc_epochs, steps, self._eibc_step, self.measure_boxes)
         else:
+            encoded = self._encoded
             eibc = self._eibc.word_stage(
-                self._copies, self._slots, recipe.eibc_steps, recipe.eibc_words, recipe.eibc_rate
+                encoded.copies,
+                encoded.slots,
+                recipe.eibc_steps,
+                recipe.eibc_words,
+                recipe.eibc_rate,
             )
         return [eibc, classifier]
 
@@ -187,32 +151,30 @@ class TextCNNTrainer:
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
         weights = Weights(self._network.shape, arrays)
         data = self._data
-        return TextCNN(weights, self._vocabulary, data.labels, data.threat, self._punctuation)
+        encoded = self._encoded
+        return TextCNN(weights, encoded.vocabulary, data.labels, data.threat, encoded.punctuation)
 
     def _final_network(self) -> dict[str, Tensor]:
         if self._averaged_steps:
             return self._average
         return self._network.state_dict()
 
-    def _pack(self, texts: list[Array], slots: Slots) -> Batch:
-        """Each text once for each attacker."""
-        return pack(self._attackers.copies(texts), slots, self._vocabulary.size)
-
     def _eibc_step(self, step: Step) -> float:
         """A step of EIBC alone, on the words of a batch of texts."""
         assert self._eibc is not None
-        batch = self._pack([self._texts[row] for row in self._batches[step]], self._slots)
+        encoded = self._encoded
+        batch = encoded.pack([encoded.texts[row] for row in self._batches[step]], encoded.slots)
         rate = self._recipe.eibc_rate * flat_then_cosine(step.done, _EIBC_FLAT)
         loss, _ = self._eibc.step(batch, step.rng, rate)
         return loss
 
     def _classifier_step(self, step: Step) -> float:
         recipe = self._recipe
-        texts, targets = self._texts_and_targets(step)
+        texts, targets = self._encoded.with_noise(self._batches[step], step.rng)
         rate = flat_then_cosine(step.done, recipe.ramp)
         needs_swaps = self._uses_bound or self._joint_eibc
-        slots = self._slots if needs_swaps else _without_swaps(self._slots)
-        whole = self._pack(texts, slots)
+        slots = self._encoded.slots if needs_swaps else _without_swaps(self._encoded.slots)
+        whole = self._encoded.pack(texts, slots)
         if self._joint_eibc:
             eibc_loss, embedded = self._joint_eibc.step(whole, step.rng, recipe.eibc_rate * rate)
         else:
@@ -225,15 +187,15 @@ class TextCNNTrainer:
             batch = whole
             own_embedded = embedded
             if len(chosen) < len(texts):
-                batch = self._pack([texts[i] for i in chosen], slots)
+                batch = self._encoded.pack([texts[i] for i in chosen], slots)
                 order = np.argsort(whole.rows)
                 own_embedded = embedded[order[np.searchsorted(whole.rows[order], batch.rows)]]
             own_targets = torch.as_tensor(targets[chosen], device=self._device)
             return self._loss(own_embedded, batch, own_targets, step.done)
 
-        lengths = [len(text) * self._attackers.count for text in texts]
+        lengths = [len(text) * self._encoded.attackers.count for text in texts]
         trained = [embedded, *self._network.parameters()]
-        loss = backward_in_groups(mean_loss, lengths, self._limit, trained)
+        loss = backward_in_groups(mean_loss, lengths, self.limit, trained)
         if self._embedding_adam:
             gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
             self._adam.step(recipe.learning_rate * rate, loss, gradient)
@@ -243,21 +205,6 @@ class TextCNNTrainer:
         if step.done > 1 - recipe.averaging:
             self._update_average()
         return loss.item() + eibc_loss
-
-    def _texts_and_targets(self, step: Step) -> tuple[list[Array], Array]:
-        """A step's texts after any cutting and dropout. Slot 0 is the unknown word."""
-        recipe = self._recipe
-        chosen = self._batches[step]
-        texts = [self._texts[row] for row in chosen]
-        targets = self._data.targets(chosen)
-        if self._teacher:
-            texts = self._teacher.pieces(texts, recipe.least_piece, step.rng)
-            targets = self._teacher.probabilities(texts)
-        if self._rare_dropout:
-            texts = self._rare_dropout(texts, step.rng)
-        if recipe.word_dropout:
-            texts = [text * (step.rng.random(len(text)) >= recipe.word_dropout) for text in texts]
-        return texts, targets
 
     def _update_average(self) -> None:
         self._averaged_steps += 1
@@ -272,7 +219,7 @@ class TextCNNTrainer:
         Of several attackers, each text meets the one that is worst for it.
         """
         recipe = self._recipe
-        attackers = self._attackers.count
+        attackers = self._encoded.attackers.count
         targets = targets.repeat_interleave(attackers, dim=0)
         if targets.ndim == 2:
             classes = targets.argmax(1)
@@ -300,53 +247,28 @@ class TextCNNTrainer:
             loss = loss + beta * (weights * worst).view(-1, attackers).amax(1).mean()
         return loss
 
-    def _measure_boxes(self) -> dict[str, float]:
+    def measure_boxes(self) -> dict[str, float]:
         if self._eibc:
             self._eibc.adam.catch_up_all()
-        return box_size(self._embedding, self._copies, self._slots, float(self._recipe.p))
+        encoded = self._encoded
+        return box_size(self._embedding, encoded.copies, encoded.slots, float(self._recipe.p))
 
-    @torch.no_grad()
     def _measure(self) -> dict[str, float]:
-        """Figures for the log. They come from training's own bound, and are no certificates."""
-        boxes = self._measure_boxes()
-        count = len(self._data.held_out.texts)
-        if not count:
-            return boxes
-        attackers = self._attackers.count
-        lengths = [len(text) * attackers for text in self._held_out[::attackers]]
+        boxes = self.measure_boxes()
+        return self._encoded.held_out_figures(self.final_logits, self.limit) | boxes
 
-        def tally(groups: list[Array]) -> Array:
-            cuts = _MEASURED_AT_ONCE
-            parts = (each[i : i + cuts] for each in groups for i in range(0, len(each), cuts))
-            return np.sum([self._correct_and_certified(part) for part in parts], axis=0)
-
+    def final_logits(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """The ordinary logits and the worst case's, of the network that `finish` would return."""
         self._network.eval()
-        correct, certified = self._limit.run(lengths, tally).tolist()
-        self._network.train()
-        return {"clean_accuracy": correct / count, "certified_accuracy": certified / count, **boxes}
-
-    def _correct_and_certified(self, chosen: Array) -> tuple[int, int]:
-        """How many of these held-out rows are."""
-        attackers = self._attackers.count
-        copies = [self._held_out[row * attackers + i] for row in chosen for i in range(attackers)]
-        batch = pack(copies, self._held_out_slots, self._vocabulary.size)
-        repeated = self._data.held_out.classes[chosen].repeat(attackers)
-        classes = torch.as_tensor(repeated).to(self._device)
-        clean, worst = torch.func.functional_call(
-            self._network,
-            self._final_network(),
-            (read_rows(self._embedding, batch.rows), batch, classes),
-            {"bound": self._recipe.bound},
-        )
-        correct = (clean.argmax(1) == classes)[::attackers]
-        certified = (leads(worst, classes) > 0).view(-1, attackers).all(1)
-        return int(correct.sum()), int(certified.sum())
-
-
-def _safe_punctuation(punctuation: str, threat: ThreatModel) -> str:
-    """WordNet offers `Dr.` for `doctor`. No bound covers that if the full stop is a token."""
-    uses_wordnet = any(each.rules and each.rules.wordnet for each in threat.attackers)
-    return punctuation.replace(".", "") if uses_wordnet else punctuation
+        try:
+            return torch.func.functional_call(
+                self._network,
+                self._final_network(),
+                (read_rows(self._embedding, batch.rows), batch, classes),
+                {"bound": self._recipe.bound},
+            )
+        finally:
+            self._network.train()
 
 
 def _without_swaps(slots: Slots) -> Slots:
