@@ -244,16 +244,16 @@ def test_the_encoders_quick_kernels_agree_with_torchs_own(encoder):
         torch.testing.assert_close(network(vectors, mask).float(), plain, atol=0.05, rtol=0)
 
 
-def test_the_probe_learns_the_word_vectors_and_the_encoder_leaves_them(unit_settings, tmp_path):
-    settings = unit_settings | {"eibc_steps": 100, "sigma": 0.1, "probe_epochs": 12}
+def test_the_probe_learns_word_vectors_that_the_encoder_can_use(unit_settings, tmp_path):
+    settings = unit_settings | {"eibc_steps": 100, "sigma": 0.1, "embedding_rate": 0}
 
     def trained(name, **own):
         tac.train("unit-gaussian", out=tmp_path / name, **settings | own)
         return load_model(tmp_path / name).encoder.embedding
 
-    learnt = trained("learnt")
-    assert torch.equal(learnt, trained("brief", epochs=1))
-    assert not torch.equal(learnt, trained("fixed", epochs=1, embedding_rate=0))
+    learnt = trained("learnt", probe_epochs=12)
+    assert torch.equal(learnt, trained("brief", probe_epochs=12, epochs=1))
+    assert not torch.equal(learnt, trained("without", epochs=1))
     results = tac.certify(tmp_path / "learnt", PLAIN_REVIEWS[:100], sample=30, confidence=0.99)
     assert results.certified_accuracy > 0.6
 

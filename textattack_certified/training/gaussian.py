@@ -21,6 +21,8 @@ from .word_slots import in_slots
 _EIBC_NEGATIVES = 8
 _PROBE_BATCH = 256
 _PROBE_RATE = 3e-3
+# About how far a step under the probe moves a word, whatever the size of its vector.
+_PROBE_WORD_STEP = 0.23
 
 
 class GaussianTrainer(SmoothedTrainer):
@@ -47,7 +49,6 @@ class GaussianTrainer(SmoothedTrainer):
         if recipe.probe_epochs:
             self._probe = Probe(embedding.shape[1], len(data.labels)).to(self._device)
             self._probe_adam = DenseAdam(self._probe.parameters(), 0, decoupled=True, clip=1)
-            self._embedding_rate = 0.0  # The vectors are fixed once the probe has learnt them.
 
     def stages(self) -> list[Stage]:
         recipe = self._gaussian
@@ -76,7 +77,7 @@ class GaussianTrainer(SmoothedTrainer):
             return self._probe.loss(self._noisy(texts, done), texts, classes, done)
 
         def take_step(step: Step) -> float:
-            rates = (_PROBE_RATE, recipe.embedding_rate)
+            rates = (_PROBE_RATE, _PROBE_WORD_STEP / self._encoder.embedding.shape[1] ** 0.5)
             return self._descend(step, batches[step], loss, self._probe_adam, *rates)
 
         def measure() -> dict[str, float]:

@@ -85,7 +85,6 @@ class SmoothedTrainer(ABC):
         # Narrow encoders want higher rates: 5e-5 for BERT base, and 7e-4 at a width of 128.
         auto_rate = 5e-5 * (768 / self._encoder.dense.in_features) ** 1.5
         self._rate = auto_rate if recipe.learning_rate == "auto" else recipe.learning_rate
-        self._embedding_rate = recipe.embedding_rate
         precision = "bfloat16" if self._uses_bfloat16 else "float32"
         note(f"Training {recipe.encoder} on the {self._device.type.upper()} in {precision}.")
 
@@ -125,7 +124,7 @@ class SmoothedTrainer(ABC):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._uses_bfloat16):
                 return self._loss(embedded, batch, share, classes, done)
 
-        rates = (self._rate, self._embedding_rate)
+        rates = (self._rate, self._recipe.embedding_rate)
         return self._descend(step, self._batches[step], loss, self._adam, *rates)
 
     def _descend(
