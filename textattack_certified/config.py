@@ -78,6 +78,9 @@ class Recipe(BaseModel):
         """This recipe, if it names a teacher to label more texts for it."""
         return None
 
+    def is_ensemble(self) -> bool:
+        return False
+
 
 class TextCNNRecipe(Recipe):
     """The keys of the TextCNN's four methods: the network, its training, and EIBC."""
@@ -153,11 +156,16 @@ class TextCNNRecipe(Recipe):
 
     def identity(self) -> dict[str, Any]:
         """`precision` and an `ensemble` of one change nothing, so no checkpoint records them."""
-        left_out = ["precision", *_UNLABELLED_KEYS] + ["ensemble"] * (self.ensemble == 1)
+        left_out = {"precision", *_UNLABELLED_KEYS}
+        if not self.is_ensemble():
+            left_out.add("ensemble")
         return {key: value for key, value in super().identity().items() if key not in left_out}
 
     def as_student(self) -> "TextCNNRecipe | None":
         return self if isinstance(self.teacher, str) else None
+
+    def is_ensemble(self) -> bool:
+        return self.ensemble > 1
 
 
 class SmoothingRecipe(Recipe):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..config import TEXTCNN_METHODS, Recipe, TextCNNRecipe
+from ..config import TEXTCNN_METHODS, Recipe
 from ..data.matching import check_same_class_numbers
 from ..data.reader import Dataset, Example
 from ..data.selection import Sampler
@@ -50,6 +50,7 @@ _TRAINERS = {
     "unit-substitution": (".smoothed", "SubstitutionTrainer"),
     "unit-gaussian": (".gaussian", "GaussianTrainer"),
 }
+_ENSEMBLE_TRAINER = (".ensemble", "EnsembleTrainer")
 # Makes the threat model. A transformation needs the words of the training texts for that.
 ThreatSource = Callable[[WordSource], ThreatModel]
 
@@ -219,6 +220,5 @@ def _held_out_rows(recipe: Recipe, classes: Array) -> Array:
 
 
 def make_trainer(recipe: Recipe, data: TrainingData) -> Trainer:
-    is_ensemble = isinstance(recipe, TextCNNRecipe) and recipe.ensemble > 1
-    module, name = (".ensemble", "EnsembleTrainer") if is_ensemble else _TRAINERS[recipe.method]
+    module, name = _ENSEMBLE_TRAINER if recipe.is_ensemble() else _TRAINERS[recipe.method]
     return getattr(import_module(module, __package__), name)(recipe, data)
