@@ -41,6 +41,10 @@ class Batch(NamedTuple):
     def texts(self) -> int:
         return len(self.offsets) - 1
 
+    def owners(self) -> Array:
+        """The slot that each of `others` is an alternative for."""
+        return np.repeat(np.arange(self.slots), np.diff(self.starts))
+
     def options(self) -> Array:
         """[slots, most options]: each slot's own word, then its others, padded with its own."""
         sizes = np.diff(self.starts)

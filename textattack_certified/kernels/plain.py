@@ -38,8 +38,7 @@ def pooled(
     tokens = torch.as_tensor(padded, device=vectors.device)
     mask = torch.as_tensor(inside, device=vectors.device)
     others = torch.as_tensor(batch.others, device=vectors.device).long()
-    owners = np.repeat(np.arange(batch.slots), np.diff(batch.starts))
-    slot_of_other = torch.as_tensor(owners, device=vectors.device)
+    slot_of_other = torch.as_tensor(batch.owners(), device=vectors.device)
 
     def per_token(per_slot: Tensor) -> Tensor:
         return pad(per_slot, (0, 0, 0, 1))[tokens]

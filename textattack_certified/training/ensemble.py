@@ -27,7 +27,6 @@ class EnsembleTrainer:
     """Each member has its own starting weights, order of rows, dropout and word vectors."""
 
     def __init__(self, recipe: TextCNNRecipe, data: TrainingData) -> None:
-        self._data = data
         self._encoded = EncodedTexts(recipe, data)
         seeds = np.random.SeedSequence(recipe.seed).generate_state(recipe.ensemble).tolist()
         self._members = [
@@ -67,9 +66,7 @@ class EnsembleTrainer:
 
     def finish(self) -> TextCNN:
         weights = merged([member.finish().weights for member in self._members])
-        data = self._data
-        encoded = self._encoded
-        return TextCNN(weights, encoded.vocabulary, data.labels, data.threat, encoded.punctuation)
+        return self._encoded.model(weights)
 
 
 def merged(members: Sequence[Weights]) -> Weights:

@@ -138,7 +138,7 @@ class SmoothedTrainer(ABC):
     ) -> float:
         """Update a network and the word vectors on the `chosen` rows, and return their loss."""
         batch = self._pack(chosen, step.rng)
-        embedded = self._embedding_adam.read(batch.rows).requires_grad_(peak_embedding_rate > 0)
+        embedded = self._embedding_adam.read(batch.rows).requires_grad_()
 
         def mean_loss(share: Array) -> Tensor:
             classes = torch.as_tensor(self._data.train.classes[chosen[share]]).to(self._device)
@@ -149,9 +149,6 @@ class SmoothedTrainer(ABC):
         loss = backward_in_groups(mean_loss, lengths, self._limit, [embedded, *adam.parameters])
         warmup = self._recipe.warmup
         factor = (1 - step.done) * (min(1.0, step.done / warmup + 0.1) if warmup else 1.0)
-        if not embedded.requires_grad:
-            adam.step(peak_rate * factor, loss)
-            return loss.item()
         gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
         adam.step(peak_rate * factor, loss, gradient)
         self._update_embedding(batch.rows, gradient, peak_embedding_rate * factor, step.rng)

@@ -51,7 +51,7 @@ def texts_of(batch: Batch) -> list[Array]:
 
 def farthest_swaps(embedded: Tensor, batch: Batch) -> Tensor:
     """[slots]: the squared distance from each word to its farthest synonym, or 0 without one."""
-    owners = np.repeat(np.arange(batch.slots), np.diff(batch.starts))
+    owners = batch.owners()
     slots = torch.as_tensor(owners, device=embedded.device)
     gaps = read_rows(embedded, batch.others) - read_rows(embedded, owners)
     return embedded.new_zeros(batch.slots).scatter_reduce(0, slots, gaps.square().sum(1), "amax")

@@ -150,9 +150,7 @@ class TextCNNTrainer:
         tensors = {"embedding": self._embedding, **self._final_network()}
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
         weights = Weights(self._network.shape, arrays)
-        data = self._data
-        encoded = self._encoded
-        return TextCNN(weights, encoded.vocabulary, data.labels, data.threat, encoded.punctuation)
+        return self._encoded.model(weights)
 
     def _final_network(self) -> dict[str, Tensor]:
         if self._averaged_steps:

@@ -11,6 +11,8 @@ from torch import Tensor
 from ..config import TextCNNRecipe
 from ..kernels.batch import Batch, Slots, pack
 from ..kernels.network import leads
+from ..kernels.weights import Weights
+from ..models.textcnn import TextCNN
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
@@ -75,6 +77,11 @@ class EncodedTexts:
         measured = Attackers(self.vocabulary, whole, self.punctuation)
         self._held_out = measured.copies([measured.encode(text) for text in held_out])
         self._held_out_slots = measured.slots()
+
+    def model(self, weights: Weights) -> TextCNN:
+        """The TextCNN that reads texts as these were read."""
+        data = self._data
+        return TextCNN(weights, self.vocabulary, data.labels, data.threat, self.punctuation)
 
     def pack(self, texts: list[Array], slots: Slots) -> Batch:
         """Each text once for each attacker."""
