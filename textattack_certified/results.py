@@ -31,6 +31,8 @@ SAFE_SWAPS = "safe_swaps"
 BREAKING_SWAPS = "breaking_swaps"
 # A record's key for the class that a smoothed model's base classifier gives the text itself.
 UNSMOOTHED = "unsmoothed_prediction"
+# A record's key for the number of its words that the model never read, if there are any.
+UNREAD_WORDS = "unread_words"
 # A summary lists at least this many caps, if its run reaches them.
 _CAPS_LISTED = 10
 # Results that name no version of the rules were decided under the first.
@@ -157,7 +159,8 @@ def joint_record(by_attacker: Mapping[str, Record]) -> Record:
         finding = {"verdict": record.verdict, "counterexample": record.counterexample}
         findings[name] = finding | record.details
     name, deciding = min(by_attacker.items(), key=lambda pair: _severity(pair[1]))
-    details = {key: deciding.details[key] for key in [UNSMOOTHED] if key in deciding.details}
+    of_the_text = (UNSMOOTHED, UNREAD_WORDS)
+    details = {key: deciding.details[key] for key in of_the_text if key in deciding.details}
     if deciding.verdict is Verdict.FALSIFIED:
         details["broken_by"] = name
     elif "reason" in deciding.details:
@@ -279,6 +282,9 @@ class Tally:
             counts["unsmoothed correct"] += (
                 record.label is not None and record.label == record.details[UNSMOOTHED]
             )
+        if UNREAD_WORDS in record.details:
+            counts["cut texts"] += 1
+            counts["unread words"] += record.details[UNREAD_WORDS]
         for name, finding in record.details.get(THREATS, {}).items():
             self._by_attacker.setdefault(name, Counter())[finding["verdict"]] += 1
 
@@ -298,6 +304,8 @@ class Tally:
             figures["certified_by_cap"] = {str(cap): n / total for cap, n in enumerate(by_cap)}
         if counts["smoothed"] == total and counts["labelled"]:
             figures["unsmoothed_accuracy"] = counts["unsmoothed correct"] / counts["labelled"]
+        if counts["cut texts"]:
+            figures["unread"] = {"texts": counts["cut texts"], "words": counts["unread words"]}
         verdicts = () if command == "predict" else Verdict
         figures["verdicts"] = {verdict.value: counts[verdict.value] for verdict in verdicts}
         for name, found in self._by_attacker.items():
