@@ -3,17 +3,10 @@
 from typing import Any
 
 from ..threat.model import ThreatModel
+from ..threat.wording import edit_in_words
 from . import display
 
 _EXAMPLES = 6
-_TYPOS = {
-    "delete": "a character deleted",
-    "substitute": "a letter substituted",
-    "keyboard": "a neighbouring key",
-    "insert": "a letter inserted",
-    "append": "a letter appended",
-    "transpose": "two neighbours swapped",
-}
 
 
 def show_threat(threat: ThreatModel, word: str | None, as_json: bool) -> None:
@@ -51,7 +44,7 @@ def _lines_of_word(attacker: ThreatModel, word: str) -> list[str]:
         for typo in typos:
             del synonyms[typo]
         if typos:
-            typo_lines.append(f"  {_TYPOS[edit.kind]} ({len(typos):,}): {_some_of(typos)}")
+            typo_lines.append(f"  {edit_in_words(edit)} ({len(typos):,}): {_some_of(typos)}")
     if synonyms:
         lines.append(f"  synonyms ({len(synonyms):,}): {', '.join(synonyms)}")
     if any(line.endswith("...") for line in typo_lines):
@@ -85,7 +78,7 @@ def _lines_of_rules(attacker: ThreatModel) -> list[str]:
     if rules:
         facts |= {
             "WordNet": rules.wordnet and f"every lemma of one word (fingerprint {rules.wordnet})",
-            "typos": ", ".join(dict.fromkeys(_TYPOS[edit.kind] for edit in rules.edits)),
+            "typos": "; ".join(dict.fromkeys(map(edit_in_words, rules.edits))),
             "stop words spared": len(rules.stop_words),
             "shortest word changed": rules.min_length > 1 and rules.min_length,
             "edit distance": rules.max_distance,
