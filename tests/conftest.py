@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from textattack_certified.support.interop import _has_stop_words
+
 _SCRATCH = Path(tempfile.mkdtemp(prefix="tac-tests-"))
 atexit.register(shutil.rmtree, _SCRATCH, ignore_errors=True)
 # With this marker, TextAttack's first import does not try its downloads.
@@ -32,6 +34,11 @@ os.environ |= {
 _NLTK_DATA = Path(__file__).parents[2] / "shared" / "data" / "nltk_data"
 if _NLTK_DATA.is_dir():
     os.environ.setdefault("NLTK_DATA", str(_NLTK_DATA))
+if not _has_stop_words():  # TextAttack's own command needs a list, and ours would download one.
+    _FOLDER = _SCRATCH / "nltk_data" / "corpora" / "stopwords"
+    _FOLDER.mkdir(parents=True)
+    (_FOLDER / "english").write_text("a\nthe\n")
+    os.environ["NLTK_DATA"] = str(_SCRATCH / "nltk_data")
 for _name in ("TEXTATTACK_CERTIFIED_DATA", "TEXTATTACK_CERTIFIED_DEBUG"):
     os.environ.pop(_name, None)
 
@@ -43,13 +50,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _stop_words():
-    from textattack_certified.support.interop import ensure_stop_words
-
-    ensure_stop_words(online=False)
 
 
 @pytest.fixture(scope="session")

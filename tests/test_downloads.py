@@ -96,19 +96,18 @@ def test_a_failed_download_says_what_to_do(server, monkeypatch, cli, served):
 
 
 @pytest.mark.parametrize("reachable", [True, False])
-def test_stop_words_are_repaired_inside_the_environment(
-    server, monkeypatch, tmp_path, capsys, reachable
+def test_only_the_published_stop_words_go_into_the_environment(
+    server, monkeypatch, tmp_path, reachable
 ):
     remote = publish(server, interop.STOP_WORDS, zipped({"stopwords/english": "the\n"}))
     monkeypatch.setattr(
         interop, "STOP_WORDS", remote if reachable else Remote(f"{server.url}/gone")
     )
     monkeypatch.setattr(interop, "_has_stop_words", lambda: False)
-    monkeypatch.setattr("sys.prefix", str(tmp_path))
+    monkeypatch.setattr("sys.prefix", str(tmp_path / "environment"))
     interop.ensure_stop_words(online=True)
-    made = "stopwords.zip" if reachable else "stopwords/english"
-    assert (tmp_path / "nltk_data" / "corpora" / made).is_file()
-    assert ("stand-in" in capsys.readouterr().err) != reachable
+    assert (tmp_path / "environment/nltk_data/corpora/stopwords.zip").is_file() == reachable
+    assert (tmp_path / "environment").exists() == reachable
 
 
 def test_a_hub_id_loads_a_model_folder(robust, monkeypatch):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data.reader import Dataset
-from ..data.selection import Selection
 from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results
@@ -13,7 +12,7 @@ from ..threat.coverage import note_coverage
 from ..threat.named import NAMED
 from ..threat.stock import runnable
 from ..threat.table import SynonymTable
-from .inputs import PathLike, classifier_of, threat_for
+from .inputs import PathLike, classifier_of, rows_for, threat_for
 from .running import run_job
 
 
@@ -84,7 +83,7 @@ def attack(
         )
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
     classifier = classifier_of(model, labels)
-    rows = Selection(dataset, classifier.labels, sample, seed, shard)
+    rows = rows_for(classifier, dataset, sample, seed, shard)
     table_options = {"table_format": table_format, "skip_phrases": skip_phrases}
     if recipe is not None and threat is None and synonyms is None and _lacks_threat(classifier):
         threat = recipe if recipe in NAMED else SynonymTable("none", {})
@@ -108,7 +107,9 @@ def attack(
         votes=votes,
         max_votes=max_votes,
     )
-    return run_job(job, rows, out)
+    results = run_job(job, rows, out)
+    classifier.given.review_scores()
+    return results
 
 
 def _check_recipe(recipe: str, **options_of_searches: Any) -> None:

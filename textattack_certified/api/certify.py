@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data.reader import Dataset
-from ..data.selection import Selection
 from ..labels import Label
 from ..reporting.collected import Results
 from ..reporting.gate import Gate
-from ..support.console import note
 from ..threat.coverage import note_coverage
-from .inputs import PathLike, certifier_for, classifier_of, threat_for
+from .inputs import (
+    PathLike,
+    bound_for,
+    certifier_for,
+    classifier_of,
+    rows_for,
+    threat_for,
+)
 from .running import run_job
 
 
@@ -49,8 +54,9 @@ def certify(
     A text is `certified` only if no combination of the threat model's swaps changes the
     prediction. For a TextCNN that is a proof, which `check` can derive again. For a smoothed model
     it holds for each text at `confidence`. A model from elsewhere is asked about every string
-    with `bound="exhaustive"`, which is a proof about that model as it ran. Otherwise it is smoothed
-    first, as by `smooth`. Any doubt gives `unknown`.
+    with `bound="exhaustive"`, which is a proof about that model as it ran. With
+    `bound="smoothing"` the certificates are about its vote, as after `smooth`. Any doubt gives
+    `unknown`.
 
     Args:
         model, data, out, sample, seed, shard: As for `predict`.
@@ -65,8 +71,9 @@ def certify(
         max_swaps: Allow at most this many swaps in a text.
         bound: `exhaustive`, with `max_swaps`, for any deterministic model. A TextCNN also takes
             `ibp`, `window` or `exact`, its default, each of which proves more than the last.
+            A model from elsewhere needs `exhaustive`, `smoothing` or `fewest`.
         fewest: Give each correct text `safe_swaps`, the largest cap proved, and `breaking_swaps`,
-            those of the smallest counterexample found. A model from elsewhere is not smoothed.
+            those of the smallest counterexample found.
         budget: What a search may spend on a text: nodes for `exact` (2,000), and strings for
             `exhaustive` (100,000).
         float64: Accepted and without effect: a TextCNN always runs in float64.
@@ -94,16 +101,16 @@ def certify(
     gate = Gate(min_certified, min_class_certified)
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
     classifier = classifier_of(model, labels)
-    rows = Selection(dataset, classifier.labels, sample, seed, shard)
+    rows = rows_for(classifier, dataset, sample, seed, shard)
+    bound = bound_for(classifier, bound, fewest)
     table_options = {"table_format": table_format, "skip_phrases": skip_phrases}
     threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
     note_coverage(threat, rows.texts())
     options = {"bound": bound, "budget": budget, "float64": float64, "device": device}
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
     job = certifier_for(classifier, threat, seed, fewest=fewest, **options, **voting)
-    if job.model is not classifier:
-        note(
-            f"This certifies a smoothed copy of {classifier.name}, which answers by a vote. For "
-            "exact answers about the model itself, add --bound exhaustive --max-swaps 1."
-        )
-    return gate.passed(run_job(job, rows, out))
+    results = run_job(job, rows, out)
+    classifier.given.review_scores(
+        gated=min_certified is not None or min_class_certified is not None
+    )
+    return gate.passed(results)

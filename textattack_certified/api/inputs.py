@@ -7,13 +7,17 @@ from typing import Any
 
 from ..certifiers import registry
 from ..certifiers.job import Job
+from ..data.reader import Dataset
+from ..data.selection import Selection
 from ..labels import Label
 from ..models.base import Classifier, own_classifier
+from ..models.pairs import refuse_joined_pair
 from ..models.storage import load_model
 from ..results import EXHAUSTIVE
+from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-from ..threat.named import load_threat
+from ..threat.named import load_threat, with_installed_stop_words
 from ..threat.sources import load_table
 from ..threat.words import spellings
 from .model_file import ModelFile, is_model_file
@@ -69,6 +73,19 @@ def _own_model(model: Any) -> Classifier | None:
     return own_classifier(model)
 
 
+def rows_for(
+    model: Classifier, dataset: Dataset, sample: int | None, seed: int, shard: str | None
+) -> Selection:
+    """The rows to work on, unless the model would read them in another way."""
+    refuse_joined_pair(model.given, _text_columns(dataset))
+    return Selection(dataset, model.labels, sample, seed, shard)
+
+
+def _text_columns(dataset: Dataset) -> list[str]:
+    columns = dataset._columns
+    return [columns.header[at] if columns.header else str(at + 1) for at in columns.texts]
+
+
 def threat_for(
     model: Classifier,
     synonyms: Any,
@@ -78,7 +95,22 @@ def threat_for(
     **table_options: Any,
 ) -> ThreatModel:
     """The model's own threat, unless another is given, or another table or cap for it."""
+    chosen = _chosen_threat(model, synonyms, max_swaps, texts, threat, table_options)
+    if max_swaps is not None and chosen.max_swaps != max_swaps:
+        note(
+            f"{chosen.name} has its own cap of {chosen.max_swaps}, which --max-swaps cannot raise."
+        )
+    return with_installed_stop_words(chosen)
 
+
+def _chosen_threat(
+    model: Classifier,
+    synonyms: Any,
+    max_swaps: int | None,
+    texts: Texts,
+    threat: Any,
+    table_options: dict[str, Any],
+) -> ThreatModel:
     def words() -> set[str]:
         return spellings(texts())
 
@@ -114,11 +146,22 @@ def smoothed(base: Classifier, threat: ThreatModel) -> Classifier:
     return SmoothedBlackBox(base, threat, base.max_words)
 
 
+def bound_for(model: Classifier, bound: str | None, fewest: bool) -> str | None:
+    """A model from elsewhere has no default: the two ways prove things about different models."""
+    if not model.external or bound in (EXHAUSTIVE, registry.SMOOTHING):
+        return bound
+    if bound is None and fewest:
+        return EXHAUSTIVE
+    problem = "Choose a --bound for" if bound is None else f"--bound {bound} does not apply to"
+    raise InputError(
+        f"{problem} {model.name}. --bound exhaustive --max-swaps 1 gives exact answers about the "
+        "model as it is. --bound smoothing certifies another model: its vote over noisy copies of "
+        "each text."
+    )
+
+
 def certifier_for(model: Classifier, threat: ThreatModel, seed: int, **options: Any) -> Job:
-    """A model from elsewhere is smoothed under `threat`, unless `bound` or `fewest` is given."""
-    if model.external and options.get("bound") is None:
-        if options.get("fewest"):
-            options["bound"] = EXHAUSTIVE
-        else:
-            model = smoothed(model, threat)
+    """With the bound `smoothing`, a model from elsewhere is first smoothed under `threat`."""
+    if model.external and options["bound"] == registry.SMOOTHING:
+        model = smoothed(model, threat)
     return registry.certifier(model, threat, seed, **options)

@@ -21,6 +21,7 @@ from ..threat.sources import load_table
 from .inputs import (
     HoldsClassifier,
     PathLike,
+    bound_for,
     certifier_for,
     check_one_threat,
     classifier_of,
@@ -135,6 +136,9 @@ class Model(HoldsClassifier):
             'A bad film'
         """
         texts = [checked_text(text)]
+        options["bound"] = bound_for(
+            self._classifier, options.get("bound"), options.get("fewest", False)
+        )
         threat = threat_for(
             self._classifier,
             synonyms,
@@ -145,7 +149,9 @@ class Model(HoldsClassifier):
             skip_phrases=skip_phrases,
         )
         job = certifier_for(self._classifier, threat, seed, **options)
-        return _decide_one(job, text, label)
+        record = _decide_one(job, text, label)
+        self._classifier.given.review_scores()
+        return record
 
     def representations(self, text: str, draws: int, *, seed: int = 0) -> Array:
         """What the DR loss pulls together, for a `unit-substitution` model. Others refuse.
@@ -208,7 +214,7 @@ def load(source: PathLike) -> Model:
 def smooth(
     model: Any,
     *,
-    synonyms: Any = "textattack",
+    synonyms: Any = None,
     threat: Any = None,
     max_swaps: int | None = None,
     labels: Sequence[Label] | None = None,
@@ -222,7 +228,8 @@ def smooth(
 
     Args:
         model: Anything that `predict` takes as a model.
-        synonyms: The table from which the noise is drawn, and the new model's threat.
+        synonyms: The table from which the noise is drawn, and the new model's threat
+            (`textattack`).
         threat: In place of a table, any threat of whole words that `certify` takes.
         max_swaps: The new model's cap on swaps.
         labels: Names for the classes of a model that has none, in the order of its scores.
@@ -237,9 +244,10 @@ def smooth(
         'certified'
     """
     options: dict[str, Any] = {"table_format": table_format, "skip_phrases": skip_phrases}
-    check_one_threat(None if synonyms == "textattack" else synonyms, threat)
+    check_one_threat(synonyms, threat)
     if threat is None:
-        threat = ThreatModel.of(load_table(synonyms, **options), max_swaps)
+        table = load_table("textattack" if synonyms is None else synonyms, **options)
+        threat = ThreatModel.of(table, max_swaps)
     else:
         threat = load_threat(threat, None, max_swaps, **options)
         refuse_typos(threat, "smooth")

@@ -5,10 +5,9 @@ from typing import Any
 
 from ..certifiers import registry
 from ..data.reader import Dataset
-from ..data.selection import Selection
 from ..labels import Label
 from ..reporting.collected import Results
-from .inputs import PathLike, classifier_of
+from .inputs import PathLike, classifier_of, rows_for
 from .running import run_job
 
 
@@ -35,7 +34,8 @@ def predict(
 
     Args:
         model: A `Model`, a model's folder, `hf:NAME`, a `transformers` pipeline, a pair (model,
-            tokenizer), a TextAttack `ModelWrapper`, or a function from a list of texts to scores.
+            tokenizer), a TextAttack `ModelWrapper`, a fitted scikit-learn pipeline, or a function
+            from a list of texts to scores: rows in the classes' order, or dictionaries by class.
         data: A file, a folder or a name such as `imdb:test`; or a list of texts or of (text,
             label) pairs, a pandas frame, or a `datasets` or TextAttack data set.
         out: The folder for the results. The same call resumes there if it was cut short.
@@ -45,7 +45,7 @@ def predict(
         text_column: The texts' column, by name or by number from 1. Several are joined.
         label_column: The labels' column, or `"none"` to ignore labels.
         label_map: Renames the data's labels: a dictionary, or `"FROM=TO,FROM=TO"`.
-        encoding: The file's encoding, which is otherwise detected.
+        encoding: The code page of a file that is not Unicode, such as `cp1252`.
         sheet: The sheet of a workbook, by name or by number from 1.
         labels: Names for the classes of a model that has none, in the order of its scores.
         float64: Accepted and without effect: a TextCNN always runs in float64.
@@ -63,6 +63,6 @@ def predict(
     """
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
     classifier = classifier_of(model, labels)
-    rows = Selection(dataset, classifier.labels, sample, seed, shard)
+    rows = rows_for(classifier, dataset, sample, seed, shard)
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
     return run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)

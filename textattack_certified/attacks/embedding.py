@@ -9,7 +9,7 @@ from ..models.base import Classifier
 from ..threat.model import ThreatModel
 from ..threat.table import SynonymTable
 
-_REMEMBERED_WORDS = 20_000
+_REMEMBERED_CHARACTERS = 20_000_000
 _NO_VECTORS = "A synonym table has neighbours but no vectors, so it cannot measure distances."
 
 
@@ -21,7 +21,7 @@ class TableEmbedding(AbstractWordEmbedding):
         self.name = table.name
 
     def word2index(self, word: str) -> str:
-        if word not in self.table.synonyms:
+        if not self.table.of(word):
             raise KeyError(word)
         return word
 
@@ -29,7 +29,7 @@ class TableEmbedding(AbstractWordEmbedding):
         return index
 
     def nearest_neighbours(self, index: str, topn: int) -> tuple[str, ...]:
-        return self.table.synonyms[index][:topn]
+        return self.table.of(index)[:topn]
 
     def __getitem__(self, index: str) -> None:
         raise NotImplementedError(_NO_VECTORS)
@@ -59,7 +59,7 @@ def word_swap(table: SynonymTable) -> WordSwap:
     """The stock `WordSwapEmbedding`, wherever its way of casing swaps is the table's."""
     if table.as_spelled:
         return SpelledSwap(table)
-    most = max(map(len, table.synonyms.values()), default=0)
+    most = max((len(table.of(key)) for key in table.synonyms), default=0)
     return WordSwapEmbedding(max_candidates=most, embedding=TableEmbedding(table))
 
 
@@ -76,17 +76,20 @@ class ThreatSwap(WordSwap):
         self.name = threat.name
         self._model = model
         self._distinct: dict[str, list[str]] = {}
+        self._characters = 0
 
     def _get_replacement_words(self, word: str) -> list[str]:
         if self._model is None:
             return self.threat.candidates(word)
         if word not in self._distinct:
-            if len(self._distinct) > _REMEMBERED_WORDS:
+            if self._characters > _REMEMBERED_CHARACTERS:
                 self._distinct.clear()
+                self._characters = 0
             first: dict[Hashable, str] = {}
             for swap in (word, *self.threat.candidates(word)):
                 first.setdefault(self._model.word_key(swap), swap)
             self._distinct[word] = list(first.values())[1:]
+            self._characters += sum(map(len, first.values()))
         return self._distinct[word]
 
     def extra_repr_keys(self) -> list[str]:
@@ -94,4 +97,6 @@ class ThreatSwap(WordSwap):
 
 
 def transformation_of(threat: ThreatModel, model: Classifier | None = None) -> WordSwap:
-    return word_swap(threat.table) if threat.is_table else ThreatSwap(threat, model)
+    if threat.is_table and not threat.table.is_turkish:
+        return word_swap(threat.table)
+    return ThreatSwap(threat, model)

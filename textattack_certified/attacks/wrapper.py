@@ -7,6 +7,7 @@ import torch
 from textattack.models.wrappers import ModelWrapper
 
 from ..models.base import Classifier
+from ..support.errors import InputError
 
 Input = str | tuple[str, ...]
 
@@ -22,15 +23,22 @@ class Wrapper(ModelWrapper):
         self.model = model
 
     def __call__(self, text_input_list: Sequence[Input], **kwargs: Any) -> torch.Tensor:
-        return torch.from_numpy(self.model.scores([_joined(text) for text in text_input_list]))
+        return torch.from_numpy(self.model.scores([self._one(text) for text in text_input_list]))
 
     def get_grad(self, text_input: Input) -> dict[str, Any]:
-        ids, gradient = self.model.gradient(_joined(text_input))
+        ids, gradient = self.model.gradient(self._one(text_input))
         return {"ids": ids.tolist(), "gradient": gradient}
 
     def _tokenize(self, inputs: Sequence[Input]) -> list[list[str]]:
-        return [self.model.tokens(_joined(text)) for text in inputs]
+        return [self.model.tokens(self._one(text)) for text in inputs]
 
-
-def _joined(text: Input) -> str:
-    return text if isinstance(text, str) else "\n".join(text)
+    def _one(self, text: Input) -> str:
+        """TextAttack gives several columns as a tuple. A model of ours reads them joined."""
+        if isinstance(text, str):
+            return text
+        if self.model.given.external:
+            raise InputError(
+                f"{self.model.name} was given a pair of texts, which is not supported. Use "
+                "TextAttack's own wrapper for it."
+            )
+        return "\n".join(text)

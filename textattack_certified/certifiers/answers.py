@@ -1,7 +1,8 @@
 """Asking a classifier about strings, and finding out whether its answers can be relied on.
 
-A string's answer is the one that it gets alone. A batch gives the same one up to rounding if the
-model is well behaved, and a search takes a batch's word only where the margin is wide.
+A string's answer is the one that it gets alone. Where the model's code is known, a batch gives the
+same one up to rounding, and a search takes its word where the margin is wide. Any other code is
+asked about each string alone as well.
 """
 
 from collections.abc import Sequence
@@ -42,12 +43,14 @@ class Answers:
     Attributes:
         shares_batches: Whether strings of several texts may go into one batch. A model whose code
             is the user's gets those of one text, so that no text can change another's record.
+        may_read_its_batch: Whether an answer could depend on the other strings of its batch.
         tie: Where batches are shared, a margin up to this certifies nothing.
     """
 
     def __init__(self, model: Classifier) -> None:
         self._model = model
         self.shares_batches = model.deterministic
+        self.may_read_its_batch = model.may_read_its_batch
         self.tie = max(BATCH_ROUNDING, model.allowance) if self.shares_batches else -np.inf
 
     def input_keys(self, strings: Sequence[str]) -> Sequence[str]:

@@ -31,12 +31,12 @@ class Countdown:
         self._later_work = 0.0
 
     def work(self, text: str) -> int:
-        return min(self._threat.count(text), self._budget)
+        return min(self._threat.count(text, enough=self._budget), self._budget)
 
     def announce(self, items: Iterable[Item]) -> None:
         over_budget = 0
         for item in items:
-            count = self._threat.count(item.text)
+            count = self._threat.count(item.text, enough=self._budget)
             over_budget += count > self._budget
             self._rows.append(item.row)
             self._work_so_far.append(self._work_so_far[-1] + min(count, self._budget))

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import combinations, product
 
 from ..threat.model import ThreatModel
@@ -20,22 +21,30 @@ _BEAM_WIDTH = 64
 
 
 class Variants:
-    """A text's words, each with its candidates. A word that has any is open."""
+    """A text's words and their candidates, which are listed only once they are needed.
+
+    Attributes:
+        first_swaps: One swap for each position that has any.
+    """
 
     def __init__(self, text: str, threat: ThreatModel) -> None:
         self.text = text
         self._spans = threat.words.spans(text)
-        words = [text[start:stop] for start, stop in self._spans]
-        of_word = {word: threat.candidates(word) for word in set(words)}
-        self.candidates = {at: of_word[word] for at, word in enumerate(words) if of_word[word]}
+        self._words = [text[start:stop] for start, stop in self._spans]
+        self._of_word = cache(threat.candidates)
+        first = {word: threat.candidates(word, 1) for word in set(self._words)}
+        self.first_swaps = [(at, new) for at, word in enumerate(self._words) for new in first[word]]
+
+    def candidates(self, position: int) -> list[str]:
+        return self._of_word(self._words[position])
 
     def string(self, swaps: Swaps) -> str:
         return substitute(self.text, self._spans, dict(swaps))
 
     def with_exactly(self, count: int) -> Iterator[Swaps]:
         """Every choice of that many swaps, once. None of them is kept in memory."""
-        for positions in combinations(self.candidates, count):
-            for words in product(*(self.candidates[position] for position in positions)):
+        for positions in combinations((at for at, _ in self.first_swaps), count):
+            for words in product(*map(self.candidates, positions)):
                 yield tuple(zip(positions, words, strict=True))
 
 

@@ -92,7 +92,7 @@ class ExhaustiveCertifier(Job[Classifier]):
         if self._answers.is_random:
             note(
                 "The model gives one string different scores, so no text can be certified. If that "
-                "is dropout, call eval() on it. To smooth it, leave out --bound and --fewest."
+                "is dropout, call eval() on it. To certify its vote, use --bound smoothing."
             )
 
     def decide(self, items: Sequence[Item]) -> Iterator[Record]:

@@ -31,7 +31,7 @@ class FewestCertifier(Certifier):
     ) -> None:
         super().__init__(model, threat, **options)
         self.settings["fewest"] = fewest
-        self._is_open = lru_cache(_REMEMBERED_WORDS)(lambda word: bool(threat.candidates(word)))
+        self._is_open = lru_cache(_REMEMBERED_WORDS)(lambda word: bool(threat.candidates(word, 1)))
 
     def _decide_one(self, finding: Finding) -> Record:
         record = super()._decide_one(finding)

@@ -13,6 +13,8 @@ from .predictor import Predictor
 
 JobClass = TypeVar("JobClass", bound=type[Job])
 
+# The bound of a model that answers by a vote.
+SMOOTHING = "smoothing"
 _DEFAULT = ""
 _FEWEST = "fewest"
 _CERTIFIERS = Registry[type[Job]](__package__)
@@ -83,11 +85,6 @@ def bounds_for(model: Classifier) -> list[str]:
 
 
 def _no_certifier(model: Classifier, bound: str | None) -> InputError:
-    if model.external and bound is not None:
-        return InputError(
-            f"--bound {bound} does not apply here, with a {model.kind} model. Use --bound "
-            "exhaustive to certify the model as it is, or leave it out to smooth the model."
-        )
     if bound is not None and (bounds := bounds_for(model)):
         return InputError(f"--bound is one of {', '.join(bounds)}. {nearest(str(bound), bounds)}")
     if bound is not None:

@@ -13,7 +13,7 @@ from ..support.console import note
 from ..threat.model import ThreatModel
 from .job import Job, verdict_if_not_correct
 from .predictor import Predictor
-from .registry import register_certifier, register_predictor
+from .registry import SMOOTHING, register_certifier, register_predictor
 
 
 def vote(
@@ -48,7 +48,7 @@ class SmoothedPredictor(_VotingJob, Predictor[SmoothedClassifier]):
             yield self.record(item, self.classify(item.text))
 
 
-@register_certifier("smoothed", default=True)
+@register_certifier("smoothed", SMOOTHING, default=True)
 class SmoothedCertifier(_VotingJob):
     """A text is wrongly certified with probability at most 1 - confidence."""
 

@@ -62,7 +62,7 @@ class StringSearch:
         self._budget = budget
         self._fewest = fewest
         self._variants = Variants(text, threat)
-        most = len(self._variants.candidates)
+        most = len(self._variants.first_swaps)
         self.cap = most if threat.max_swaps is None else min(threat.max_swaps, most)
         self.own: int | None = None
         self.proved = 0
@@ -74,7 +74,7 @@ class StringSearch:
         # Entry k counts the strings with at most k swaps, for each k that the budget allows.
         self.counts = [1]
         while len(self.counts) <= self.cap:
-            count = threat.capped(len(self.counts)).count(text)
+            count = threat.capped(len(self.counts)).count(text, enough=budget)
             if count > budget:
                 break
             self.counts.append(count)
@@ -140,13 +140,12 @@ class StringSearch:
 
     def _single_swaps(self) -> Asking[dict[Swap, float]]:
         """One swap of each word, and then the other swaps of the words that mattered most."""
-        candidates = self._variants.candidates
+        variants = self._variants
         # If they cannot all be tried, half the budget is kept for their combinations.
         most = self._budget if self._provable or self.cap == 1 else max(1, self._spare // 2)
-        firsts = (((position, words[0]),) for position, words in candidates.items())
-        ranks = yield from self._guess(islice(firsts, most))
+        ranks = yield from self._guess((swap,) for swap in variants.first_swaps[:most])
         positions = [position for ((position, _),) in sorted(ranks, key=ranks.__getitem__)]
-        others = (((at, word),) for at in positions for word in candidates[at][1:])
+        others = (((at, word),) for at in positions for word in variants.candidates(at)[1:])
         ranks |= yield from self._guess(islice(others, most - len(ranks)))
         return {swap: rank for (swap,), rank in ranks.items()}
 
@@ -231,7 +230,7 @@ class StringSearch:
         """The string's margin, if it surely keeps the text's class."""
         assert self.own is not None
         answer = _Answer(float(margins(scores, self.own)), swaps, scores)
-        if not answer.margin >= max(NARROW, self._answers.tie) and not self._holds_alone(answer):
+        if not self._is_wide(answer) and not self._holds_alone(answer):
             return None
         count = len(swaps)
         if count not in self._narrowest or answer.margin < self._narrowest[count].margin:
@@ -239,6 +238,16 @@ class StringSearch:
         self._safe_strings[count] += 1
         self._remember(key, answer.margin)
         return answer.margin
+
+    def _is_wide(self, answer: _Answer) -> bool:
+        """Whether the margin is wide in its batch and, if the code is the user's own, alone too."""
+        assert self.own is not None
+        if not answer.margin >= max(NARROW, self._answers.tie):
+            return False
+        if not self._answers.may_read_its_batch:
+            return True
+        alone = self._answers.alone(self._variants.string(answer.swaps))
+        return bool(margins(alone, self.own) >= NARROW)
 
     def _holds_alone(self, answer: _Answer, repeat: bool = False) -> bool:
         """Ask about the string alone. If it does not hold, note a counterexample or a doubt."""

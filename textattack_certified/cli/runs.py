@@ -71,7 +71,8 @@ def certify(
         Option(
             metavar="NAME",
             help="exhaustive asks any model about every string under --max-swaps. A TextCNN also "
-            "takes ibp, window or exact, its default.",
+            "takes ibp, window or exact, its default. smoothing certifies a vote over noisy "
+            "copies, and not the model as it is.",
         ),
     ] = None,
     fewest: Annotated[

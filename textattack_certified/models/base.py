@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ..labels import Labels
+from ..results import UNREAD_WORDS
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
@@ -35,6 +36,12 @@ class Classifier(ABC):
     max_words: int | None = None
     # Whether one string is known to get the same scores every time.
     deterministic: bool = True
+    # Whether its code is the user's, which could let one string of a batch change another's scores.
+    may_read_its_batch: bool = False
+    # Whether it could answer differently from an earlier model with the same fingerprint.
+    may_have_changed: bool = False
+    # Whether its interface also takes a pair of texts.
+    takes_pairs: bool = False
 
     def __init__(self, labels: Labels, threat: ThreatModel) -> None:
         self.labels = labels
@@ -80,7 +87,21 @@ class Classifier(ABC):
 
     def record_details(self, text: str) -> dict[str, Any]:
         """What every record of this text says, whichever job makes it."""
-        return {}
+        unread = self.unread_words(text)
+        return {UNREAD_WORDS: unread} if unread else {}
+
+    def unread_words(self, text: str) -> int:
+        """How many of the text's words lie past the point where the model is known to cut it."""
+        return 0
+
+    def review_scores(self, gated: bool = False) -> None:
+        """After a run, say so if its scores may not mean classes. That can refuse a gate."""
+        return None
+
+    @property
+    def given(self) -> "Classifier":
+        """The model as the user gave it, before it was smoothed without training."""
+        return self
 
     def describe(self) -> dict[str, Any]:
         """The `model` entry of a run's summary."""

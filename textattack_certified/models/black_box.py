@@ -62,6 +62,7 @@ class BlackBox(Classifier):
         answers = np.round(self.scores(_IDENTIFYING_TEXTS), _IDENTIFYING_DECIMALS)
         self.fingerprint = fingerprint([digest, self.labels.values, repr(answers.tolist())])
         self._live = None
+        self.may_have_changed = True
 
     def describe(self) -> dict[str, Any]:
         described = super().describe() | {"identified": self._live is None}
@@ -79,9 +80,13 @@ def as_probabilities(scores: Array) -> Array:
         probabilities = np.where(normalised, scores / totals, softmax(scores, axis=1))
 
     # Rounding can turn a narrow lead into a tie, which would go to the earlier class.
-    winners = scores.argmax(axis=1)
-    tied = np.flatnonzero(probabilities.argmax(axis=1) != winners)
-    probabilities[tied, winners[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+    return with_winners(probabilities, scores.argmax(axis=1))
+
+
+def with_winners(probabilities: Array, winners: Array) -> Array:
+    """Change each row, where needed, so that its winner's probability is the largest by a hair."""
+    behind = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    probabilities[behind, winners[behind]] = np.nextafter(probabilities[behind].max(axis=1), 2)
     return probabilities
 
 

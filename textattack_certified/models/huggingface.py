@@ -19,11 +19,13 @@ from ..support.huggingface import (
     encodable,
     inherits,
     load_pretrained,
-    token_limit,
+    position_limit,
     tokenizer_fingerprint,
 )
+from ..support.limits import MAX_TEXT_CHARACTERS
 from ..support.processes import processes
 from .black_box import BlackBox, as_probabilities, given_labels, logit_as_two_classes
+from .cuts import words_cut_by_tokenizer
 from .devices import OneDNNLinear, moved
 from .encoder import TOKENS_AT_ONCE
 from .identity import LiveIdentity, weights_fingerprint
@@ -41,10 +43,12 @@ class HuggingFaceClassifier(BlackBox):
     """A model with its tokenizer. Each text gets the logits that a pipeline computes for it alone.
 
     Texts are never padded, because padding changes the answers of some models and others have no
-    token for it. Only texts of the same length share a batch.
+    token for it. Only texts of the same length share a batch. A text is cut only where the model
+    has no more positions.
     """
 
     kind = "hugging-face"
+    takes_pairs = True
 
     def __init__(
         self, model: Any, tokenizer: Any, name: str, labels: Labels, identity: str | LiveIdentity
@@ -52,7 +56,7 @@ class HuggingFaceClassifier(BlackBox):
         super().__init__(labels, name, identity)
         self._model = model
         self._tokenizer = tokenizer
-        self._max_tokens = token_limit(model, tokenizer)
+        self._max_tokens = position_limit(model)
         self.max_words = _readable_words(tokenizer, self._max_tokens)
 
     @classmethod
@@ -97,6 +101,9 @@ class HuggingFaceClassifier(BlackBox):
     def move_to(self, device: str) -> None:
         moved(self._model, device)
 
+    def unread_words(self, text: str) -> int:
+        return words_cut_by_tokenizer(text, self._tokenizer, _truncation(self._max_tokens))
+
     def _encode(self, texts: Sequence[str]) -> Any:
         return self._tokenizer(list(map(encodable, texts)), **_truncation(self._max_tokens))
 
@@ -109,7 +116,7 @@ class HuggingFaceClassifier(BlackBox):
         except (RuntimeError, IndexError, TypeError, ValueError) as error:
             raise InputError(
                 f"{self.name} failed on a text of {length:,} tokens ({brief(error)}). Check that "
-                "the tokenizer is the model's own, and that its model_max_length is not too large."
+                "the tokenizer is the model's own. To cut texts, pass a pipeline that truncates."
             ) from error
         logits = output[0] if isinstance(output, tuple) else getattr(output, "logits", output)
         if getattr(logits, "shape", None) != (count, model.config.num_labels):
@@ -124,6 +131,7 @@ class PipelineClassifier(BlackBox):
     """A `transformers` pipeline. It is called, so its settings and a subclass's code count."""
 
     kind = "pipeline"
+    takes_pairs = True
 
     def __init__(self, pipeline: Any, labels: Any = None) -> None:
         model = pipeline.model
@@ -142,16 +150,12 @@ class PipelineClassifier(BlackBox):
         if len(self._outputs) == 1:
             self._options["function_to_apply"] = "none"  # The logit, and not its sigmoid.
 
-        # A cut that the pipeline was made with stands, if the model can take that many tokens.
-        limit = token_limit(model, pipeline.tokenizer)
-        own_settings = pipeline._preprocess_params
-        if own_limit := own_settings.get("max_length"):
-            limit = min(own_limit, token_limit(model) or own_limit)
-        self._options |= _truncation(limit)
         self._is_stock = type(pipeline).__module__.startswith("transformers.")
-        self._tokenizer_options = own_settings | _truncation(limit)
-        if self._is_stock:
-            self.max_words = _readable_words(pipeline.tokenizer, limit)
+        # It cuts a text only if it was made to.
+        self._tokenizer_options = pipeline._preprocess_params
+        if self._is_stock and self._tokenizer_options.get("truncation") is True:
+            limit = self._tokenizer_options.get("max_length") or pipeline.tokenizer.model_max_length
+            self.max_words = _readable_words(pipeline.tokenizer, min(limit, MAX_TEXT_CHARACTERS))
 
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
         scores = np.empty((len(texts), len(self._outputs)))
@@ -178,6 +182,9 @@ class PipelineClassifier(BlackBox):
     def move_to(self, device: str) -> None:
         self._pipeline.device = moved(self._pipeline.model, device)
 
+    def unread_words(self, text: str) -> int:
+        return words_cut_by_tokenizer(text, self._pipeline.tokenizer, self._tokenizer_options)
+
     def _encode(self, texts: Sequence[str]) -> Any:
         """Each text by itself, as a stock pipeline does it."""
         tokenize = partial(self._pipeline.tokenizer, **self._tokenizer_options)
@@ -191,7 +198,13 @@ class PipelineClassifier(BlackBox):
 
     def _call(self, texts: list[str]) -> list[list[float]]:
         batching = {"batch_size": len(texts)} if len(texts) > 1 else {}
-        answers = self._pipeline(texts, **self._options, **batching)
+        try:
+            answers = self._pipeline(texts, **self._options, **batching)
+        except (RuntimeError, IndexError, ValueError) as error:
+            raise InputError(
+                f"The pipeline failed on {excerpt(texts[0])} ({brief(error)}). If that text is too "
+                "long for its model, make the pipeline with truncation=True and a max_length."
+            ) from error
         try:
             rows = [{entry["label"]: entry["score"] for entry in answer} for answer in answers]
             if [len(row) for row in rows] == [len(self._outputs)] * len(texts):
@@ -272,7 +285,7 @@ def _fingerprint(model: Any, tokenizer: Any, labels: Labels) -> str:
             "weights": weights_fingerprint(model),
             "config": {key: repr(value) for key, value in config.items()},
             "tokenizer": tokenizer_fingerprint(tokenizer),
-            "max_tokens": token_limit(model, tokenizer),
+            "max_tokens": position_limit(model),
             "labels": labels.values,
         }
     )

@@ -51,7 +51,8 @@ class SmoothedClassifier(Classifier):
 
     def record_details(self, text: str) -> dict[str, Any]:
         (own,) = _votes(self.unsmoothed_scores(text))
-        return {UNSMOOTHED: None if own == NO_CLASS else self.labels.values[own]}
+        unsmoothed = None if own == NO_CLASS else self.labels.values[own]
+        return {UNSMOOTHED: unsmoothed} | super().record_details(text)
 
     def evidence(self, lower: float) -> dict[str, Any]:
         """What else a record should say, given a lower bound on the class's probability."""

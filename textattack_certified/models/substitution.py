@@ -20,6 +20,7 @@ from ..support.arrays import Array, length_groups
 from ..support.files import fingerprint
 from ..threat.model import ThreatModel
 from .base import Classifier, Parts
+from .cuts import words_past_the_cut
 from .encoder import TOKENS_AT_ONCE, Encoder, padded
 from .precision import full_precision
 from .registry import register_model
@@ -105,6 +106,11 @@ class SubstitutionModel(SubstitutionSmoothed):
         """The token ids that the encoder reads for each text."""
         return [self.encoder.with_special_tokens(ids) for ids in self.encoder.pieces(texts)]
 
+    def unread_words(self, text: str) -> int:
+        if len(self.encoder.pieces([text])[0]) <= self.encoder.max_text_tokens:
+            return 0
+        return words_past_the_cut(text, lambda part: self.encode([part])[0].tolist())
+
     def representations(self, texts: Sequence[str]) -> Array:
         """z for each text as it is, without noise."""
         encoder = self.encoder
@@ -165,6 +171,13 @@ class SmoothedBlackBox(SubstitutionSmoothed):
 
     def base_scores(self, texts: Sequence[str]) -> Array:
         return self._base.independent_scores(texts)
+
+    def unread_words(self, text: str) -> int:
+        return self._base.unread_words(text)
+
+    @property
+    def given(self) -> Classifier:
+        return self._base
 
     def describe(self) -> dict[str, Any]:
         base = self._base.describe()

@@ -1,4 +1,4 @@
-"""A user's function or TextAttack `ModelWrapper`. It is only ever called, never taken apart."""
+"""A user's function, estimator or TextAttack `ModelWrapper`. It is only ever called."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..labels import Labels
+from ..labels import Label, Labels
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
@@ -14,38 +14,58 @@ from ..support.huggingface import check_is_classifier, inherits, is_transformers
 from ..support.processes import processes
 from .base import Classifier
 from .black_box import BlackBox, given_labels, logit_as_two_classes
+from .cuts import words_cut_by_tokenizer
 from .devices import moved
+from .estimators import estimator_scores
 from .identity import LiveIdentity
+from .named_scores import classes_and_labels, in_class_order, named_rows
 from .precision import full_precision
 
 ACCEPTED = (
     "Pass a model's folder, hf:NAME, a transformers pipeline, a pair (model, tokenizer), a "
-    "TextAttack ModelWrapper, or a function from a list of texts to their scores."
+    "TextAttack ModelWrapper, a fitted scikit-learn pipeline, or a function from a list of texts "
+    "to their scores."
 )
 _EXPECTED = "It must return one row for each text, with one score for each class."
 _PROBE_TEXT = "a"
 # One of two batch sizes differs from the number of classes, and shows which axis is the texts'.
 _PROBE_SIZES = (2, 3)
+# Where TextAttack's wrapper cuts a text if the tokenizer declares no length.
+_WRAPPER_TOKENS = 512
 
 
 class WrappedClassifier(BlackBox):
-    """Any callable from a list of texts to their scores. It may be random."""
+    """Any callable from a list of texts to their scores. It may be random.
+
+    Scores that name their classes are matched by those names, and bare ones by their places.
+    """
 
     kind = "wrapper"
 
     def __init__(self, wrapper: Any, labels: Any = None) -> None:
-        if not callable(wrapper):
-            hint = "Pass its predict_proba." if hasattr(wrapper, "predict_proba") else ACCEPTED
-            raise InputError(f"A {type(wrapper).__name__} is not a model. {hint}")
         self._wrapper = wrapper
+        self._call = estimator_scores(wrapper) or wrapper
+        if not callable(self._call):
+            hint = "Fit it, or pass its predict_proba." if hasattr(wrapper, "fit") else ACCEPTED
+            raise InputError(f"A {type(wrapper).__name__} is not a model. {hint}")
+        self._classes: list[Label] | None = None
+        # Enough first scores to tell whether they vary. None once a row was not in descending order.
+        self._best_first: set[float] | None = set()
         self._device = processes().device
         self._gives_logits = _is_stock_transformers_wrapper(wrapper)
         if self._gives_logits:
             class_name = type(wrapper.model).__name__
             check_is_classifier(wrapper.model.config, class_name, [class_name])
+        self.may_read_its_batch = not self._gives_logits
+        self.takes_pairs = any(base.__name__ == "ModelWrapper" for base in type(wrapper).__mro__)
 
         identity = LiveIdentity(wrapper)
+        if rows := named_rows(self._first_call(_PROBE_SIZES[0])):
+            self._classes, own = classes_and_labels(rows[0], labels)
+            labels = own.values
         self._columns = self._probe()
+        if self._classes or self._gives_logits or self._columns == 1:
+            self._best_first = None
         classes = max(self._columns, 2)
         # A wrapper around a model of ours takes that model's class names and table as defaults.
         inner = getattr(wrapper, "model", None)
@@ -72,12 +92,45 @@ class WrappedClassifier(BlackBox):
             for first in range(0, len(texts), batch_size):
                 batch = list(texts[first : first + batch_size])
                 rows = slice(first, first + len(batch))
-                scores[rows] = _as_rows(_as_array(self._wrapper(batch)), scores[rows].shape)
+                scores[rows] = _as_rows(self._array(self._call(batch)), scores[rows].shape)
+        self._watch_order(scores)
         if self._columns > 1:
             return scores
         if self._gives_logits:
             return logit_as_two_classes(scores)
         return _probability_as_two_classes(scores)
+
+    def _array(self, output: Any) -> Array:
+        if self._classes and (rows := named_rows(output)):
+            return in_class_order(rows, self._classes)
+        return _as_array(output)
+
+    def _watch_order(self, scores: Array) -> None:
+        if (np.diff(scores) > 0).any():
+            self._best_first = None
+        elif self._best_first is not None and len(self._best_first) < 2:
+            self._best_first.update(scores[:, 0].tolist())
+
+    def review_scores(self, gated: bool = False) -> None:
+        """Sorted scores cannot be told from those of a model that always gave its first class."""
+        if self._best_first is None:
+            return
+        doubt = (
+            "The model's scores were in descending order for every string, so they may be sorted "
+            "best first, as fastText's are. No change could then be seen to alter an answer. "
+            "Return each text's scores with their classes, as in {'spam': 0.9, 'ham': 0.1}."
+        )
+        if gated and len(self._best_first) > 1:
+            raise InputError(f"The gate cannot be judged. {doubt}")
+        note(f"Warning: {doubt}")
+
+    def unread_words(self, text: str) -> int:
+        if not self._gives_logits:
+            return 0
+        tokenizer = self._wrapper.tokenizer
+        declared = tokenizer.model_max_length
+        limit = _WRAPPER_TOKENS if declared == int(1e30) else declared
+        return words_cut_by_tokenizer(text, tokenizer, {"truncation": True, "max_length": limit})
 
     def move_to(self, device: str) -> None:
         """TextAttack's wrappers keep a torch module in `model`, and send their inputs after it."""
@@ -89,7 +142,7 @@ class WrappedClassifier(BlackBox):
 
     def _probe(self) -> int:
         """How many scores a text gets. A model that gives anything but scores is refused here."""
-        outputs = [self._first_call(count) for count in _PROBE_SIZES]
+        outputs = [self._array(self._first_call(count)) for count in _PROBE_SIZES]
         for count, output in zip(_PROBE_SIZES, outputs, strict=True):
             if output.shape[:1] != (count,):
                 transposed = all(map(_has_texts_last, outputs, _PROBE_SIZES))
@@ -114,10 +167,12 @@ class WrappedClassifier(BlackBox):
             )
         return columns
 
-    def _first_call(self, count: int) -> Array:
+    def _first_call(self, count: int) -> Any:
         try:
             with full_precision(self._device):
-                output = self._wrapper([_PROBE_TEXT] * count)
+                return self._call([_PROBE_TEXT] * count)
+        except InputError:
+            raise
         except Exception as error:
             name = type(self._wrapper).__name__
             if is_transformers_model(self._wrapper):
@@ -128,7 +183,6 @@ class WrappedClassifier(BlackBox):
             raise InputError(
                 f"Calling the {name} with a list of texts failed ({brief(error)}). {ACCEPTED}"
             ) from error
-        return _as_array(output)
 
 
 def _is_stock_transformers_wrapper(wrapper: Any) -> bool:

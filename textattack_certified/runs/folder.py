@@ -1,13 +1,31 @@
 """Which files of an output folder are a run's own, and whether the run may resume from them."""
 
+import random
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ..results import FORMAT_VERSION, RECORDS, RUN, SUMMARY, identity, rules_version
-from ..support.console import note
+from ..certifiers.job import Job
+from ..data.item import Item
+from ..results import (
+    FORMAT_VERSION,
+    RECORDS,
+    RUN,
+    SAFE_SWAPS,
+    SUMMARY,
+    Record,
+    identity,
+    read_records,
+    rules_version,
+)
+from ..support.console import note, progress
 from ..support.errors import InputError
 from ..support.files import OWN_MARK, damaged, differences, not_ours, read_versioned
 from ..threat.table import TABLE
+
+# A change that alters one record in a hundred escapes this many with a probability under 5%.
+_RECORDS_CONFIRMED = 300
+_ROUNDING = 1e-3
 
 
 def part_path(folder: Path, rank: int) -> Path:
@@ -67,3 +85,41 @@ def claim(folder: Path, description: dict[str, Any]) -> float:
     for path in _own_paths(folder):
         path.unlink(missing_ok=True)
     return 0.0
+
+
+def confirm_answers(job: Job, folder: Path) -> None:
+    """Refuse stored records that a file's model would no longer give.
+
+    Its code may read anything, so its fingerprint cannot show every change. A run that was cut
+    short has a random sample of its records decided again. A finished run has all of them, since
+    nothing else would be asked before its figures are reported as current.
+    """
+    if not job.model.given.may_have_changed:
+        return
+    count = sum(1 for _ in read_records(folder / RECORDS))
+    chosen: Collection[int] = range(count)
+    if count > _RECORDS_CONFIRMED and not (folder / SUMMARY).exists():
+        chosen = set(random.Random().sample(range(count), _RECORDS_CONFIRMED))
+    labels = job.model.labels
+    with progress("asking the model again", len(chosen)) as advance:
+        for line, stored in enumerate(read_records(folder / RECORDS)):
+            if line not in chosen:
+                continue
+            target = None if stored.label is None else labels.index(stored.label)
+            (found,) = job.decide([Item(stored.index, stored.text, target)])
+            if not _agree(stored, found):
+                raise InputError(
+                    f"{folder} holds results for another model: this one now answers differently "
+                    f"on row {stored.index}. Choose another --out, or delete that folder."
+                )
+            advance(1)
+
+
+def _agree(stored: Record, found: Record) -> bool:
+    """Another machine may round a probability differently."""
+    before, now = (
+        (each.prediction, each.verdict, each.counterexample, each.details.get(SAFE_SWAPS))
+        for each in (stored, found)
+    )
+    moved = stored.details.get("probability", 0) - found.details.get("probability", 0)
+    return before == now and abs(moved) < _ROUNDING

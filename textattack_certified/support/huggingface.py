@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +22,14 @@ _OTHER_HEADS = {
 }
 # Where configurations state their number of positions. XLNet's is -1, for no limit.
 _POSITION_KEYS = ("max_position_embeddings", "max_seq_len", "max_encoder_position_embeddings")
+# What models call the table that has a row for each position. MPT builds its own in each call.
+_POSITION_TABLES = (
+    "position_embeddings",
+    "embed_positions",
+    "positions_embed",
+    "pos_encoding",
+    "wpe",
+)
 # A tokenizer without a limit has a model_max_length of 1e30.
 _NO_LIMIT = 10**9
 
@@ -113,6 +122,16 @@ def token_limit(model: Any, tokenizer: Any = None) -> int | None:
         if positions := getattr(config, key, None):
             limits.append(positions - _reserved_positions(model))
     return min((int(limit) for limit in limits if 0 < limit < _NO_LIMIT), default=None)
+
+
+def position_limit(model: Any) -> int | None:
+    """The most tokens that the model can take at all. None if it computes its positions.
+
+    A pipeline reads past the length that a tokenizer or a configuration merely declares.
+    """
+    parts = chain(model.named_modules(), model.named_buffers())
+    has_table = any(name.rpartition(".")[2] in _POSITION_TABLES for name, _ in parts)
+    return token_limit(model) if has_table or model.config.model_type == "mpt" else None
 
 
 def _reserved_positions(model: Any) -> int:

@@ -4,13 +4,12 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
-from .console import note
 from .downloads import Remote, cache_lock, download
 from .errors import InputError
 from .files import write_atomically
@@ -18,7 +17,6 @@ from .files import write_atomically
 STOP_WORDS = Remote(
     "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/stopwords.zip"
 )
-_STAND_IN = "a an and are as at be but by for from in is it of on or that the this to was with"
 # If TA_CACHE_DIR is set, importing TextAttack overwrites these variables with it.
 _CACHE_VARIABLES = ("HF_HOME", "XDG_CACHE_HOME", "PYTORCH_TRANSFORMERS_CACHE")
 # These modules read them once, when they are imported. TextAttack imports all three.
@@ -54,56 +52,46 @@ def _has_stop_words() -> bool:
 
 
 def ensure_stop_words(*, online: bool) -> None:
-    """Without NLTK's stop words `import textattack` fails, also under TextAttack's own command.
+    """Download NLTK's stop words into this environment, if it has none and they can be had.
 
-    They go inside this environment only, where a list in the user's home folder outranks them.
-    No certificate and none of our attacks uses them.
+    Nothing else is ever put in their place: a stock recipe attacks every word that the list lacks,
+    so a shorter one would void the certificates against that recipe.
     """
-    if _has_stop_words():
+    if _has_stop_words() or not online:
         return
     corpora = Path(sys.prefix) / "nltk_data" / "corpora"
-    try:
+    with suppress(InputError, OSError):
+        # Our own attacks do without them, so a machine without a network is not kept waiting.
+        archive = download(STOP_WORDS, "nltk/stopwords.zip", put_at="", instead="", retries=0)
         corpora.mkdir(parents=True, exist_ok=True)
         with cache_lock(corpora / "stopwords"):
-            if _has_stop_words():
-                return
-            if online and (archive := _published_stop_words()):
-                write_atomically(corpora / "stopwords.zip", archive.read_bytes())
-                return
-            (corpora / "stopwords").mkdir(exist_ok=True)
-            lines = _STAND_IN.replace(" ", "\n") + "\n"
-            write_atomically(corpora / "stopwords" / "english", lines.encode())
-        outcome = "a short stand-in is now in this environment's nltk_data folder"
-    except OSError as error:
-        outcome = f"a stand-in could not be written to {corpora} ({error.strerror})"
-    note(
-        f"TextAttack needs NLTK's stop words, which are not installed; {outcome}. "
-        "For the real list, run: python -m nltk.downloader stopwords"
-    )
+            write_atomically(corpora / "stopwords.zip", archive.read_bytes())
 
 
-def _published_stop_words() -> Path | None:
+@contextmanager
+def _stop_words_optional() -> Iterator[None]:
+    """TextAttack's import reads them for its augmenters. Without them, it gets an empty list."""
+    from unittest.mock import patch
+
+    import nltk.corpus
+
     try:
-        # There is a stand-in, so a machine without a network is not kept waiting for retries.
-        return download(STOP_WORDS, "nltk/stopwords.zip", put_at="", instead="", retries=0)
-    except InputError:
-        return None
+        nltk.corpus.stopwords.ensure_loaded()
+        stop_words = nltk.corpus.stopwords
+    except LookupError:
+        stop_words = SimpleNamespace(words=lambda language: [])
+    with patch.object(nltk.corpus, "stopwords", stop_words):
+        yield
 
 
 @cache
 def import_textattack() -> ModuleType:
-    """The `textattack` module, imported quietly and with the stop words that it needs."""
+    """The `textattack` module, imported quietly, with or without NLTK's stop words."""
     if "textattack" not in sys.modules:
         ensure_stop_words(online=True)
-    try:
-        # Its first start prints to standard output, which is for our results alone.
-        with redirect_stdout(sys.stderr), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with _caches_left_in_place():
-                import textattack
-    except LookupError:
-        raise InputError(
-            "TextAttack cannot start without NLTK's stop words. "
-            "Run: python -m nltk.downloader stopwords"
-        ) from None
+    # Its first start prints to standard output, which is for our results alone.
+    with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with _caches_left_in_place(), _stop_words_optional():
+            import textattack
     return textattack

@@ -1,5 +1,6 @@
 """Several attackers, each of whom a text must survive."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,12 +53,13 @@ class JointThreat(ThreatModel):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"attackers": [member.describe() for member in self.members]}
 
-    def candidates(self, word: str) -> list[str]:
-        return list(dict.fromkeys(new for each in self.members for new in each.candidates(word)))
+    def candidates(self, word: str, most: int | None = None) -> list[str]:
+        found = (new for each in self.members for new in each.candidates(word, most))
+        return list(dict.fromkeys(found))[:most]
 
-    def count(self, text: str) -> int:
+    def count(self, text: str, enough: float = math.inf) -> int:
         """A string that several attackers can make counts once for each, the text itself aside."""
-        return 1 + sum(member.count(text) - 1 for member in self.members)
+        return 1 + sum(member.count(text, enough) - 1 for member in self.members)
 
     def swaps(self, original: str, changed: str) -> list[Swap] | None:
         found = (member.swaps(original, changed) for member in self.members)

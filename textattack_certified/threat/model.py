@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Any
 
 import editdistance
@@ -15,11 +15,11 @@ from ..support.files import fingerprint
 from .rules import MAX_EDITED_LENGTH, Rules
 from .swaps import Swap, fewest_swaps, swaps_between
 from .table import FORMAT_VERSION, SynonymTable
-from .words import Splitter, fold_case, has_chinese, recase, splitter
+from .words import Splitter, fold_case, has_chinese, has_marks, recase, recase_turkish, splitter
 
 # Raise this with any change that can alter a verdict for the same model, table and text, such as a
 # fix of soundness. Records that were decided under another version are then decided again.
-RULES_VERSION = 2
+RULES_VERSION = 3
 # How the reason starts when a text has a word that a transformation's table knows nothing about.
 NEVER_ASKED = "the transformation was never asked about"
 
@@ -150,24 +150,42 @@ class ThreatModel:
             for attacker in self.attackers
         ]
 
-    def candidates(self, word: str) -> list[str]:
-        """What can be written in the place of the token `word`, cased as TextAttack cases it."""
+    def candidates(self, word: str, most: int | None = None) -> list[str]:
+        """What can be written in the place of the token `word`, cased as TextAttack cases it.
+
+        `most` gives only the first so many. A long word has tens of thousands of typos.
+        """
         if self.rules and (self.rules.spares(word) or not self.words.is_word(word)):
             return []
         found = self._synonyms(word)
-        if self.rules:
-            found += self.rules.changes(word)
+        for changes in self.rules.changes(word) if self.rules else ():
+            found += changes
+            if most is not None and len(set(found)) > most:
+                break
         distinct = dict.fromkeys(found)
         distinct.pop(word, None)
-        return list(distinct)
+        return list(distinct)[:most]
 
     def _synonyms(self, word: str) -> list[str]:
         synonyms = self.table.of(word)
-        return list(synonyms) if self.table.as_spelled else [recase(new, word) for new in synonyms]
+        if self.table.as_spelled or not synonyms:
+            return list(synonyms)
+        rules = (recase, recase_turkish) if self.table.is_turkish else (recase,)
+        return [rule(new, word) for rule in rules for new in synonyms]
 
-    def count(self, text: str) -> int:
-        """How many strings the text stands for, itself included."""
-        sizes = [n for word in self.words.split(text) if (n := len(self.candidates(word)))]
+    def count(self, text: str, enough: float = math.inf) -> int:
+        """How many strings the text stands for, itself included.
+
+        If that is more than `enough`, so is the result, but it may fall short of the whole count.
+        """
+        sizes = []
+        single_swaps = 0
+        for word in self.words.split(text):
+            if size := len(self.candidates(word)):
+                sizes.append(size)
+                single_swaps += size
+            if single_swaps > enough:
+                break
         if self.max_swaps is None or self.max_swaps >= len(sizes):
             return math.prod(n + 1 for n in sizes)
         # Entry k counts the strings with exactly k swaps among the words seen so far.
@@ -228,6 +246,13 @@ class ThreatModel:
             return "TextAttack segments texts with Chinese characters anew after each swap"
         if "<" in text and self._can_hold_marker(text):
             return f"TextAttack cuts a text short at {_COLUMN_MARKER}"
+        if not self.marks and has_marks(text):
+            for word in filter(has_marks, splitter(marks=True).split(text)):
+                if self.table.of(word):
+                    return (
+                        f"{excerpt(word)} has synonyms, and is written with a combining accent, "
+                        "at which it is split in two; save the texts in Unicode's form NFC"
+                    )
         return None
 
     def _can_hold_marker(self, text: str) -> bool:
@@ -246,7 +271,7 @@ class ThreatModel:
             return True
         if self.rules and self.rules.crossover:
             return True
-        return not self._irregular.isdisjoint(map(self.table.key, words))
+        return not self._irregular.isdisjoint(chain.from_iterable(map(self.table.keys_of, words)))
 
     @property
     def _counts_changed_words(self) -> bool:
@@ -271,16 +296,18 @@ class ThreatModel:
                 return f"a crossover could tear apart the swap {excerpt(word)} -> {excerpt(new)}"
         if table.asked is not None and word not in table.asked:
             return f"{NEVER_ASKED} {excerpt(word)}; give its file to --synonyms"
-        key = table.key(word)
-        if key in self._irregular:
+        if not self._irregular.isdisjoint(table.keys_of(word)):
             stays_one_word = all(
                 self.words.is_word(new) and not has_chinese(new) for new in self._synonyms(word)
             )
-            if key in table.uncovered or not stays_one_word:
+            if self._is_uncovered(word) or not stays_one_word:
                 return f"a swap of {excerpt(word)} changes how the text splits into words"
         parts = splitter().split(word) if self.marks else [word]
         if parts != [word] and any(
-            self.candidates(part) or table.key(part) in table.uncovered for part in parts
+            self.candidates(part, 1) or self._is_uncovered(part) for part in parts
         ):
             return f"TextAttack would swap a part of {excerpt(word)}"
         return None
+
+    def _is_uncovered(self, word: str) -> bool:
+        return not self.table.uncovered.isdisjoint(self.table.keys_of(word))

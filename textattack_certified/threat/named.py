@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..support.console import note
 from ..support.decoding import read_lines
 from ..support.errors import InputError, excerpt, nearest
 from . import wordnet
@@ -14,7 +16,7 @@ from .joint import joined
 from .model import ThreatModel
 from .rules import Rules
 from .sources import TABLE_NAMES, counter_fitted_table, load_table
-from .stock import STOCK_RECIPES
+from .stock import STOCK_RECIPES, STOP_WORDS
 from .stored import threat_stored_at
 from .transformations import WordSource
 from .typos import Edit, any_edit
@@ -95,6 +97,30 @@ def _not_a_threat(name: str) -> InputError:
         f"No certificate can cover {name}: {recipe.not_covered}. "
         f"The recipes that are threats are {covered}.{instead}"
     )
+
+
+def with_installed_stop_words(threat: ThreatModel) -> ThreatModel:
+    """The same, but a stock recipe spares only the stop words that it would spare here.
+
+    A stored threat has the list that it was made with. TextAttack uses whichever NLTK finds.
+    """
+    return joined([_with_installed_stop_words(attacker) for attacker in threat.attackers])
+
+
+def _with_installed_stop_words(attacker: ThreatModel) -> ThreatModel:
+    rules = attacker.rules
+    recipe = STOCK_RECIPES.get(attacker.name)
+    if not rules or not recipe or STOP_WORDS not in recipe.needs:
+        return attacker
+    installed = wordnet.installed_stop_words()
+    if installed is None or rules.stop_words <= installed:
+        return attacker
+    note(
+        f"NLTK's list here lacks {len(rules.stop_words - installed)} of the stop words that "
+        f"{rules.name} was stored with, so they are open to attack too. For the full list, run: "
+        "python -m nltk.downloader stopwords"
+    )
+    return replace(attacker, rules=replace(rules, stop_words=rules.stop_words & installed))
 
 
 def _wordnet() -> ThreatModel:

@@ -1,5 +1,6 @@
 """What an attacker may do that a synonym table cannot list."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -42,12 +43,12 @@ class Rules:
     def spares(self, word: str) -> bool:
         return word in self.stop_words or len(word) < self.min_length
 
-    def changes(self, word: str) -> list[str]:
-        """Its synonyms and typos, as spelled. Some, as `Dr.` and `dont'`, are not bare words."""
-        found = list(wordnet.synonyms(word, self.wordnet)) if self.wordnet else []
+    def changes(self, word: str) -> Iterator[Sequence[str]]:
+        """Its synonyms, and then its typos of each kind. Some, as `Dr.`, are not bare words."""
+        if self.wordnet:
+            yield wordnet.synonyms(word, self.wordnet)
         for edit in self.edits if len(word) <= MAX_EDITED_LENGTH else ():
-            found += edit.of(word)
-        return found
+            yield edit.of(word)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"stop_words": sorted(self.stop_words)}

@@ -2,9 +2,10 @@
 
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,15 @@ from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import check_version, damaged, fingerprint
 from ..support.limits import MAX_SYNONYMS
-from .words import casings, fold_case, has_marks, splitter
+from .words import caseless, casings, fold_case, has_marks, recase, splitter
 
 # The newest format. A table that format 1 can express is still written in format 1.
 FORMAT_VERSION = 2
 TABLE = "synonyms.json"  # Its file in a folder of a model or of results.
 # Lower-casing the Turkish dotted capital makes a combining mark that the text itself does not have.
 _FOLDED_DOTTED_I = "i\u0307"
+# Those letters make up about 8% of Turkish.
+_LEAST_TURKISH_SHARE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,8 @@ class SynonymTable:
                         "single word. A swap replaces one word by one word: remove or respell it."
                     )
                 kept[synonym] = None
-            kept.pop(key, None)
+            if recase(key, word) == word or word.isupper():  # But `iPhone` may become `iphone`.
+                kept.pop(key, None)
             _check_count(name, word, len(kept))
         return cls(name, {word: tuple(kept) for word, kept in merged.items()})
 
@@ -84,11 +88,35 @@ class SynonymTable:
 
     @property
     def key(self) -> Callable[[str], str]:
-        """Gives what a word of a text is looked up by."""
+        """Gives what a word is stored under."""
         return str if self.as_spelled else fold_case
 
+    def keys_of(self, word: str) -> Sequence[str]:
+        """Every key that may hold synonyms of a word of a text."""
+        key = word if self.as_spelled else caseless(word)
+        return self._keys_by_caseless.get(key) or (key,)
+
+    @cached_property
+    def _keys_by_caseless(self) -> dict[str, list[str]]:
+        """Only keys outside ASCII can differ from their caseless form."""
+        found: dict[str, list[str]] = {}
+        for key in () if self.as_spelled else filterfalse(str.isascii, self.synonyms):
+            if (common := caseless(key)) != key:
+                found.setdefault(common, [common]).append(key)
+        return found
+
     def of(self, word: str) -> tuple[str, ...]:
-        return self.synonyms.get(self.key(word), ())
+        found: tuple[str, ...] = ()
+        for key in self.keys_of(word):
+            found += self.synonyms.get(key, ())
+        return found
+
+    @cached_property
+    def is_turkish(self) -> bool:
+        """Whether it has letters of Turkish and its relatives, and not only in a few names."""
+        words = "".join(chain(self.synonyms, *self.synonyms.values()))
+        letters = sum(map(words.count, ("ı", "İ", _FOLDED_DOTTED_I, "ğ", "ş")))
+        return letters > _LEAST_TURKISH_SHARE * len(words)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -13,14 +13,19 @@ _PARTS_OF_SPEECH = ("noun", "verb", "adj", "adv")
 _LEAST_STOP_WORDS = 127
 
 
-def stop_words() -> frozenset[str]:
-    """NLTK's English list. The short stand-in that only lets TextAttack start is refused."""
+def installed_stop_words() -> frozenset[str] | None:
+    """The English list that a stock recipe would find here, if any."""
     from nltk.corpus import stopwords
 
     try:
-        words = frozenset(stopwords.words("english"))
+        return frozenset(stopwords.words("english"))
     except (LookupError, OSError):
-        words = frozenset()
+        return None
+
+
+def stop_words() -> frozenset[str]:
+    """NLTK's English list. A short stand-in for it is refused."""
+    words = installed_stop_words() or frozenset()
     if len(words) < _LEAST_STOP_WORDS:
         found = f"only a stand-in of {len(words)} words is" if words else "they are not"
         raise InputError(

@@ -14,8 +14,26 @@ _LOOK_ALIKES = "\u02d7`\u00d7"
 _JOINERS = r"'\-*@"
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
-# The one rule by which tables and models look a word up whatever its case.
+# Greek loses its accents in capitals. This finds them in a word that is folded and decomposed.
+_GREEK_ACCENTS = re.compile("(?<=[\u03b1-\u03c9])[\u0300-\u036f]+")
+
+# How models read a word whatever its case, and how tables store their keys.
 fold_case = str.lower
+
+
+def caseless(word: str) -> str:
+    """What all casings of a word have in common, in any language. Tables match words by it.
+
+    Lower case is not enough: `STRASSE` stands for `straße`, and `ILIK` for the Turkish `ılık`.
+    Words that share their capitals, as `Maße` and `Masse` do, get each other's synonyms too.
+
+    >>> caseless("İYİ") == caseless("iyi"), caseless("ΚΑΛΟΣ") == caseless("καλός")
+    (True, True)
+    """
+    if word.isascii():
+        return word.lower()
+    folded = unicodedata.normalize("NFD", word).casefold()
+    return _GREEK_ACCENTS.sub("", folded).replace("\u0131", "i").replace("i\u0307", "i")
 
 
 def _is_mark(character: str) -> bool:
@@ -69,7 +87,7 @@ def has_chinese(text: str) -> bool:
 
 
 def has_marks(word: str) -> bool:
-    return not word.isascii() and any(map(_is_mark, word))
+    return not word.isascii() and any(map(_is_mark, set(word)))
 
 
 def recase(synonym: str, word: str) -> str:
@@ -80,6 +98,18 @@ def recase(synonym: str, word: str) -> str:
         return synonym.upper()
     if word[0].isupper() and word[1:].islower():
         return synonym.capitalize()
+    return synonym
+
+
+def recase_turkish(synonym: str, word: str) -> str:
+    """The same in Turkish and Azerbaijani, where `İ` is the capital of `i`, and `I` of `ı`."""
+    lower = synonym.replace("İ", "i").replace("I", "ı").lower()
+    if word.islower():
+        return lower
+    if len(word) > 1 and word.isupper():
+        return lower.replace("i", "İ").upper()
+    if word[0].isupper() and word[1:].islower():
+        return lower[0].replace("i", "İ").upper() + lower[1:]
     return synonym
 
 
