@@ -208,16 +208,3 @@ def test_a_recipes_caveats_are_given(cli, model, tmp_path, capsys):
     for said in (capsys.readouterr().out, " ".join(tac.Report(results).notes)):
         assert "would filter out" in said and "NLTK's" in said
     assert not tac.Report(tac.certify(model, ROWS, threat="typos")).notes
-
-
-def test_the_pages_and_tables_of_the_release_are_replaced(model, tmp_path):
-    report = tac.Report(tac.certify(model, ROWS))
-    starts = {
-        "html": "<!doctype html>\n<title>Robustness to synonym swaps</title>",
-        "md": "| model | data | table | run | texts | clean |",
-        "tex": "\\begin{tabular}{llllrr}\n\\hline\nmodel & data & table & run & texts & clean",
-    }
-    for suffix, start in starts.items():
-        (tmp_path / f"r.{suffix}").write_text(start)
-        report.save(tmp_path / f"r.{suffix}")
-        assert "certify exact" in (tmp_path / f"r.{suffix}").read_text()

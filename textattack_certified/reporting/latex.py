@@ -73,4 +73,4 @@ def as_latex(table: Grid, notes: Sequence[str]) -> str:
         lines.append(" & ".join(cells) + r" \\")
     lines += [header, r"\hline", *body, r"\hline", r"\end{tabular}"]
     lines += [f"% {_escaped(note)}" for note in (table.footnote, *notes) if note]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError, SoundnessError
-from ..support.files import refuse_to_overwrite, write_output
+from ..support.files import write_output
+from ..support.stamps import is_unedited, is_unedited_csv, stamped, stamped_csv
 from . import overview, tables
 from .changes import changes
 from .classes import class_rows
@@ -27,14 +28,8 @@ if TYPE_CHECKING:
 _PAGE_EXAMPLE_BYTES = 3_000_000
 _NOTEBOOK_EXAMPLE_BYTES = 40_000
 _PAGE_SUFFIXES = (".html", ".htm")
-_TABLE_SUFFIXES = (".csv", ".md", ".tex")
-# The second is that of release 0.1.
-_PAGE_TITLES = (
-    "<title>Robustness to changes of words</title>",
-    "<title>Robustness to synonym swaps</title>",
-)
-# An earlier report is recognised by this much of its start.
-_START_BYTES = 1000
+# How each format but CSV writes the line by which an unedited report is known.
+_STAMPS = dict.fromkeys((*_PAGE_SUFFIXES, ".md"), "<!-- Report. {} -->") | {".tex": "% Report. {}"}
 
 
 class Report:
@@ -187,7 +182,7 @@ class Report:
         )
 
     def save(self, path: str | os.PathLike[str], *, by_threat: bool = False) -> None:
-        """Write the report to a file. It may replace an earlier report, and never any other file.
+        """Write the report to a file. It replaces only an earlier report that nobody has edited.
 
         Args:
             path: Ends in `.html` for a self-contained page, in `.csv` for `rows`, or in `.md` or
@@ -199,15 +194,27 @@ class Report:
         """
         path = Path(path)
         suffix = path.suffix.lower()
-        if suffix not in (*_PAGE_SUFFIXES, *_TABLE_SUFFIXES):
+        if suffix not in (*_STAMPS, ".csv"):
             raise InputError(
                 f"Cannot tell what to write to {path}. End it in .html, .csv, .md or .tex."
             )
-        refuse_to_overwrite(path, "report", _is_report, self._inputs)
-        if suffix in _PAGE_SUFFIXES:
-            write_output(path, self._html(_PAGE_EXAMPLE_BYTES))
-        else:
-            write_output(path, self._table(suffix, by_threat))
+        self._refuse_to_overwrite(path, suffix)
+        is_page = suffix in _PAGE_SUFFIXES
+        text = self._html(_PAGE_EXAMPLE_BYTES) if is_page else self._table(suffix, by_threat)
+        write_output(
+            path, stamped_csv(text) if suffix == ".csv" else stamped(text, _STAMPS[suffix])
+        )
+
+    def _refuse_to_overwrite(self, path: Path, suffix: str) -> None:
+        if not path.is_file() or not path.stat().st_size:
+            return
+        if any(source.exists() and path.samefile(source) for source in self._inputs):
+            raise InputError(f"{path} is one of the inputs of this report. Write to another file.")
+        if not (is_unedited_csv(path) if suffix == ".csv" else is_unedited(path, _STAMPS[suffix])):
+            raise InputError(
+                f"{path} is not a report as this version of textattack-certified wrote it, so it "
+                "may hold your work and was left as it is. Write to another file, or delete it."
+            )
 
     def _table(self, suffix: str, by_threat: bool) -> str:
         if by_threat and not self.by_threat:
@@ -278,11 +285,3 @@ def contents_of(report: Report) -> Contents:
 
 def _about(study: Study, run: Run, note: str) -> str:
     return f"{study.name}, {study.title(run)}: {note}"
-
-
-def _is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(_START_BYTES).decode(errors="replace")
-    if path.suffix.lower() in _PAGE_SUFFIXES:
-        return any(title in start for title in _PAGE_TITLES)
-    return tables.is_our_table(start)

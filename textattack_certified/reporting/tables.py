@@ -15,13 +15,6 @@ Rows = Sequence[Row]
 NAMES = ("model", "data", "threat", "run")
 SMOOTHED = "A smoothed model answers by a vote under noise, and its figures are about that vote."
 _NORMAL_QUANTILE = 1.959964  # Leaves 2.5% above it.
-# How each kind of file starts. Release 0.1 called the threat a table.
-_OUR_HEADER = re.compile(
-    r'"model","data",("table","run","max_swaps","examples"|"threat","seeds","examples"),'
-    r"|\| model \| data \| ((table|threat) \| run \| )?(seeds \| )?texts \|"
-    r"|\\begin\{tabular\}\{ll[lr]+\}\s+\\hline\s+([& ]+\\multicolumn.*\s+)?"
-    r"model & data & ((table|threat) & run & )?(seeds & )?texts "
-)
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~#!]|:(?=//)|^[-+=](?=.)")
 
 
@@ -136,11 +129,6 @@ def grid(rows: Rows, names: Sequence[str] = NAMES) -> Grid:
         for row in rows
     ]
     return Grid(names + [each.title for each in columns], body, len(names), (), footnote(rows))
-
-
-def is_our_table(start: str) -> bool:
-    """Whether a file that starts so is one of a report's tables."""
-    return _OUR_HEADER.match(start) is not None
 
 
 def inert(value: Any) -> Any:

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,16 +18,41 @@ _LOCK = ".lock"
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file under another name, and put it in place only once it is whole."""
-    partial = path.with_name(f".{path.name}.{OWN_MARK}.partial")
+    """Write a file under another name, and put it in place only once it is whole.
+
+    A file that is there keeps its permissions and owner, and a symbolic link stays a link to it.
+    """
+    if path.exists() and not path.is_file():  # A pipe or a device has no content to lose.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.{OWN_MARK}.partial")
+    earlier = target.stat() if target.exists() else None
+    partial.unlink(missing_ok=True)
     try:
-        with partial.open("wb") as file:
+        with open(partial, "xb", opener=_open_privately if earlier else None) as file:
+            if earlier:
+                _copy_access(earlier, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _copy_access(earlier: os.stat_result, path: Path) -> None:
+    """As far as the system allows: only root gives a file away, and some disks have no modes."""
+    with suppress(OSError, AttributeError):  # Windows has no `chown`.
+        os.chown(path, -1, earlier.st_gid)
+        os.chown(path, earlier.st_uid, -1)
+    with suppress(OSError):
+        path.chmod(stat.S_IMODE(earlier.st_mode))
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -34,34 +60,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def write_output(path: Path, content: str) -> None:
+def write_output(path: Path, content: str | bytes) -> None:
     """Write a file whose name the user chose."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+        raise InputError(f"{path} is read-only, so it was left as it is. Write to another file.")
     make_folder(path.parent)
-    write_atomically(path, content.encode("utf-8", "backslashreplace"))
-
-
-def refuse_to_overwrite(
-    path: Path, kind: str, is_ours: Callable[[Path], bool], inputs: Iterable[Path] = ()
-) -> None:
-    """Raise `InputError` unless writing to `path` would lose nothing of the user's.
-
-    Args:
-        path: The file that is about to be written. It may be missing or empty.
-        kind: What would be written, for the message: "report", for example.
-        is_ours: Tells from its content whether an existing file is an earlier one of that kind.
-        inputs: The files that the command reads. They are never replaced.
-    """
-    if not path.is_file():
-        return
-    if any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is one of the inputs of this {kind}. Write to another file.")
-    if path.stat().st_size and not is_ours(path):
-        raise InputError(
-            f"{path} exists and is not a {kind} of textattack-certified, so it was left as it is. "
-            "Write to another file, or move that one away."
-        )
+    encoded = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
+    write_atomically(path, encoded)
 
 
 def not_ours(path: Path) -> InputError:
