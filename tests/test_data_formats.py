@@ -83,9 +83,8 @@ def workbook(path, **sheets):
             (name, options, [text, "a fine film", "the plot is dull"], [1, 1, 0], said)
             for name, options, text, said in [
                 ("cp1252-cree.csv", {"encoding": "cp1252"}, "créé hier", "cp1252"),
-                ("cp1252-cree.csv", {}, "créé hier", "read as cp1252"),
+                ("cp1252-cree.csv", {}, "créé hier", "cp1252"),
                 ("macroman.csv", {"encoding": "mac-roman"}, "it’s “good”", "mac-roman"),
-                ("macroman.csv", {}, "itÕs ÒgoodÓ", "read as cp1252"),
             ]
         ),
     ],
@@ -103,6 +102,7 @@ def test_shared_files_are_read(inputs, capsys, name, options, texts, labels, sai
         ("pairs.tsv", "'question' or 'sentence' could be the text"),
         ("category-rating.csv", "'category' or 'rating' could be the label"),
         ("spill.csv", "line 4"),
+        ("macroman.csv", "give --encoding"),
     ],
 )
 def test_shared_files_are_refused(inputs, fragile, cli, name, message):
@@ -264,18 +264,6 @@ def test_label_map(tmp_path, capsys):
     for label_map, message in (("1", "FROM=TO"), (["1=0", "1=1"], "both '0' and '1'")):
         with pytest.raises(tac.InputError, match=message):
             pairs(path, label_map=label_map)
-
-
-def test_encodings(tmp_path):
-    rows = [*[("a fine film", 1)] * 5000, ("скучный и слишком длинный фильм", 0)]
-    content = "text,label\n" + "".join(f"{text},{label}\n" for text, label in rows)
-    for encoding in ("cp1251", "utf-8", "utf-16-le"):
-        assert pairs(written(tmp_path, "a.csv", content, encoding)) == rows
-    path = written(tmp_path, "a.csv", content, "koi8-r")
-    assert pairs(path, encoding="koi8-r") == rows
-    for encoding, message in (("utf-8", "line 5002"), ("klingon", "no encoding 'klingon'")):
-        with pytest.raises(tac.InputError, match=message):
-            pairs(path, encoding=encoding)
 
 
 def test_sheets(tmp_path, capsys):

@@ -99,16 +99,6 @@ def test_other_spellings(tmp_path, name, content, encoding):
     assert read(written(tmp_path, name, content, encoding)) == ROWS
 
 
-def test_a_legacy_code_page(tmp_path):
-    rows = [
-        ("очень хороший фильм, всем советую посмотреть", 1),
-        ("скучный и слишком длинный фильм", 0),
-    ]
-    assert (
-        read(written(tmp_path, "a.csv", frame(rows).to_csv(sep=";", index=False), "cp1251")) == rows
-    )
-
-
 def test_bare_quotes_in_a_tsv_join_no_rows(tmp_path):
     rows = [('"a quote that opens', 1), ('and closes"', 0), ('"both" here', 1)]
     content = "sentence\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows)

@@ -27,7 +27,7 @@ EXPECTED = {"good": ("fine", "nice"), "café": ("bistro",)}
         ("a.tsv", "good\tfine\tnice\r\n\r\ncafé\tbistro\t\r\n", "utf-16"),
         ("a.tsv", "My table\nWord\tSynonyms\ngood\tfine, nice\ncafé\tbistro\n", "utf-8"),
         ("a.tsv", "synonyms\tword\tnote\nfine, nice\tgood\tok\nbistro\tcafé\tok\n", "utf-8"),
-        ("a.csv", "word;synonym\ngood;fine\ngood;nice\ncafé;bistro\n", "cp1252"),
+        ("a.csv", "word;synonym\ngood;fine\ngood;nice\ncafé;bistro\n", "utf-8"),
         ("a.csv", ',word,synonyms\n0,good,"fine,nice"\n1,café,bistro\n', "utf-8"),
     ],
 )

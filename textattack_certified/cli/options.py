@@ -37,7 +37,7 @@ LabelMap = Annotated[
     list[str] | None, Option(metavar="FROM=TO,...", help="Rename the data's labels.")
 ]
 Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The data's encoding. [default: detected]")
+    str | None, Option(metavar="NAME", help="The code page of data or a table that is not Unicode.")
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")]
 Threat = Annotated[

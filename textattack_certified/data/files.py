@@ -8,10 +8,11 @@ from typing import Any
 
 from ..labels import whole_number
 from ..support import delimited
-from ..support.decoding import guess_encoding, is_utf8, read_lines
+from ..support.decoding import detect_encoding, read_lines
 from ..support.errors import InputError, brief
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..support.unpacking import COMPRESSED_SUFFIXES, ZIP_MAGIC, check_unpacked_size, open_bytes
+from ..support.unpacking import COMPRESSED_SUFFIXES, check_unpacked_size, open_bytes
+from ..support.workbooks import is_workbook
 from .headers import count_names
 from .json_files import is_json, json_table
 from .lines import LINE_COLUMN, LineFile, are_labels
@@ -40,30 +41,23 @@ def _table_by_format(
     path: Path, name: str, options: ReadOptions, keys: Sequence[str] | None
 ) -> Table:
     with open_bytes(path) as file:
-        magic = file.read(4)
-    if magic == b"PAR1":
+        is_parquet = file.read(4) == b"PAR1"
+    if is_parquet:
         return _parquet(path, name)
-    if magic == ZIP_MAGIC:
+    if is_workbook(path, name):
         return workbook_table(path, name, options)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{name} is an old or a locked Excel file. Save it as .xlsx or as CSV.")
 
-    encoding = options.encoding or guess_encoding(path)
+    encoding = detect_encoding(path, options.encoding, has_option=True)
     unpacked = Path(path.stem) if path.suffix.lower() in COMPRESSED_SUFFIXES else path
     suffix = unpacked.suffix.lower()
     if suffix in _JSON_SUFFIXES or (suffix not in _TABLE_SUFFIXES and is_json(path, encoding)):
         table = json_table(path, encoding, name, keys)
     else:
         table = _text_table(path, encoding, name, suffix, options)
-    if not is_utf8(encoding):
-        table.remarks.append(_encoding_remark(encoding, options))
+    table.reads_text = keys is None
+    if not encoding.startswith("utf-8"):
+        table.remarks.append(f"The encoding is {encoding}.")
     return table
-
-
-def _encoding_remark(encoding: str, options: ReadOptions) -> str:
-    if options.encoding or encoding.startswith("utf"):
-        return f"The encoding is {encoding}."
-    return f"It is not UTF-8, and was read as {encoding}. If that is wrong, give --encoding."
 
 
 def _text_table(path: Path, encoding: str, name: str, suffix: str, options: ReadOptions) -> Table:
@@ -135,11 +129,7 @@ def _folder(folder: Path, options: ReadOptions) -> Table:
         remarks.append(f"Not read: {len(loose)} in no class's folder, such as {loose[0]}.")
 
     def text_of(path: Path) -> str:
-        encoding = options.encoding or guess_encoding(path)
-        if not is_utf8(encoding):
-            remark = f"Some files were read as {encoding}."
-            if remark not in remarks:
-                remarks.append(remark)
+        encoding = detect_encoding(path, options.encoding, has_option=True)
         # No line is empty, so this many make a text that is past its limit.
         lines = islice(read_lines(path, encoding), MAX_TEXT_CHARACTERS + 1)
         return "".join(lines).rstrip("\r\n")
@@ -151,7 +141,9 @@ def _folder(folder: Path, options: ReadOptions) -> Table:
                     yield Row(str(path), [text_of(path), group.name])
 
     layout = "each file is a text, and its folder is the label"
-    return Table(str(folder), rows, ["text", "label"], layout=layout, remarks=remarks)
+    return Table(
+        str(folder), rows, ["text", "label"], layout=layout, remarks=remarks, reads_text=True
+    )
 
 
 def _parquet(path: Path, name: str) -> Table:

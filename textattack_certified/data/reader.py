@@ -10,10 +10,11 @@ from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
 from ..support.unpacking import file_stamp
+from ..support.workbooks import Unreadable
 from .columns import choose_columns
 from .lines import WHOLE_LINES
 from .options import ReadOptions
-from .rows import Row, Unreadable, is_blank
+from .rows import Row, is_blank
 from .sources import open_source
 from .tally import Tally
 
@@ -40,10 +41,11 @@ class Dataset:
         text_column: A name or a number from 1. `"A,B"`, or a list, joins columns with a space.
         label_column: A name, a number from 1, or `"none"` to ignore labels.
         label_map: Renames labels: a dictionary, `"FROM=TO,FROM=TO"`, or a list of such strings.
-        encoding: A text file's encoding, which is otherwise detected.
+        encoding: The code page of a text file that is not Unicode. Other sources pay it no heed.
         sheet: A workbook's sheet, by name or by number from 1.
 
     Attributes:
+        reads_text: Whether the source is text files, to which `encoding` may apply.
         class_names: Where the labels are class numbers that the source has names for, those names.
         spellings: For each label so far, what the source wrote before `label_map` renamed it.
         may_hide_labels: Whether lines were taken as whole texts without the user saying so.
@@ -63,6 +65,7 @@ class Dataset:
         self._columns = columns = choose_columns(table, options)
         self.name = table.name
         self.where = table.where
+        self.reads_text = table.reads_text
         is_bare_column = columns.header is None and columns.width == 1 and table.unit == "line"
         was_told = options.ignore_labels or bool(options.text_columns)
         self.may_hide_labels = (table.layout == WHOLE_LINES or is_bare_column) and not was_told

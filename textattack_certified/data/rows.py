@@ -21,13 +21,6 @@ class Row(NamedTuple):
     cells: Sequence[Any]
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    """A cell without a usable value. It stops a run only if its column is read."""
-
-    problem: str
-
-
 @dataclass
 class Table:
     """Rows that can be read any number of times.
@@ -42,6 +35,7 @@ class Table:
         class_names: For a column that holds class numbers, the name of each number.
         remarks: Sentences for the user on how the source was read.
         path: The file that the rows are read from, if there is just one.
+        reads_text: Whether they come from a user's text files, to which an encoding applies.
     """
 
     name: str
@@ -53,6 +47,7 @@ class Table:
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     path: Path | None = None
+    reads_text: bool = False
 
     def where(self, place: int | str) -> str:
         return place if isinstance(place, str) else f"{self.name}, {self.unit} {place}"

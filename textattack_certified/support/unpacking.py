@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from .errors import InputError, brief
-from .limits import MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MAX_WORKBOOK_BYTES
+from .limits import MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO
 
-ZIP_MAGIC = b"PK\x03\x04"
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _BLOCK = 1 << 20
 
@@ -50,18 +49,6 @@ def check_unpacked_size(path: Path, unpacked: int, packed: int) -> None:
             f"{MAX_UNPACKED_RATIO} times its size, which is the limit. If it is the right file, "
             "save it without compression."
         )
-
-
-def check_workbook_size(path: Path, file: IO[bytes]) -> None:
-    """Refuse an open .xlsx file that would unpack to too much."""
-    with zipfile.ZipFile(file) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > MAX_WORKBOOK_BYTES:
-        raise InputError(
-            f"{path} unpacks to {unpacked // 10**6:,} MB, past the limit of "
-            f"{MAX_WORKBOOK_BYTES // 10**6} MB for a workbook. Save it as CSV."
-        )
-    check_unpacked_size(path, unpacked, path.stat().st_size)
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

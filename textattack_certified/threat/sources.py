@@ -21,6 +21,7 @@ from ..support.downloads import (
 from ..support.errors import InputError, excerpt, nearest
 from ..support.files import write_json
 from ..support.interop import import_textattack
+from ..support.workbooks import is_workbook
 from .model import RULES_VERSION
 from .table import TABLE, SynonymTable
 from .table_files import read_table, table_from_pairs
@@ -54,7 +55,7 @@ def load_table(
         table_format: One of `table_files.FORMATS`. By default the file's content shows it.
         skip_phrases: Leave out the synonyms of a file or a mapping that are not one word, and count
             them in `phrases_left_out`. Without it, such a synonym refuses the table.
-        encoding: A text file's encoding. By default it is detected.
+        encoding: The code page of a text file that is not Unicode. Other sources pay it no heed.
 
     >>> load_table({"Good": ["fine", "nice"]}).of("good")
     ('fine', 'nice')
@@ -78,6 +79,14 @@ def load_table(
     if isinstance(source, str):
         return _NAMED[source]()
     return table_of(source, (), type(source).__name__, words)
+
+
+def reads_text(source: Any) -> bool:
+    """Whether `source` is a table in a text file, to which `encoding` may apply."""
+    if not isinstance(source, str | os.PathLike) or source in TABLE_NAMES:
+        return False
+    path = Path(source)
+    return os.path.isfile(path) and path.suffix != ".py" and not is_workbook(path, path.name)
 
 
 def _file_of(source: Any) -> Path | None:

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ..support.console import note
-from ..support.decoding import checked_encoding, guess_encoding, is_utf8, read_lines
+from ..support.decoding import checked_encoding, detect_encoding, read_lines
 from ..support.errors import InputError, excerpt, nearest
 from ..support.files import write_output
 from ..support.limits import MAX_SYNONYMS
-from ..support.unpacking import ZIP_MAGIC, open_bytes
+from ..support.unpacking import open_bytes
+from ..support.workbooks import is_workbook
 from . import table_sheets as sheets
 from . import table_thesauri as thesauri
 from .table import SynonymTable
@@ -33,7 +34,6 @@ _LINE_READERS = {
 # Whether a format of rows begins with an index. For the other formats, the rows show it.
 _INDEXED = {"rows": False, "indexed": True}
 FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", *_INDEXED, *_LINE_READERS)
-_OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
 _SOLR_RULE = re.compile(r"[^\t]+\t*=>")
 _SAMPLE_LINES = 200
 _BLOCK_BYTES = 1 << 20
@@ -56,13 +56,15 @@ def read_table(
     """
     table_format = _checked_format(table_format)
     reading = Reading(name, skip_phrases)
-    if _is_workbook(path, reading) or table_format == "xlsx":
+    if is_workbook(path, name) or table_format == "xlsx":
         if table_format not in (None, "xlsx", *_INDEXED):
             raise InputError(f"{name} is a workbook. Save it as text to read it as {table_format}.")
         indexed = _INDEXED.get(table_format or "")
         table = reading.table(sheets.workbook_entries(path, reading, indexed))
     else:
         encoding = _encoding(path, encoding, reading)
+        if not encoding.startswith("utf-8"):
+            reading.remark(f"The encoding is {encoding}.")
         table = _text_table(path, encoding, table_format, reading)
     if reading.layout and not quiet:
         note(reading.account(table))
@@ -94,28 +96,13 @@ def _checked_format(name: str | None) -> str | None:
     return chosen
 
 
-def _is_workbook(path: Path, reading: Reading) -> bool:
-    with open_bytes(path) as file:
-        magic = file.read(len(ZIP_MAGIC))
-    if magic == _OLD_WORKBOOK_MAGIC:
-        raise InputError(
-            f"{reading.name} is an .xls workbook, or has a password. Save it as .xlsx or as CSV."
-        )
-    return magic == ZIP_MAGIC
-
-
 def _encoding(path: Path, given: str | None, reading: Reading) -> str:
     """The encoding of a text file that is within the limit on size."""
     with open_bytes(path) as file:
         while file.read(_BLOCK_BYTES):
             reading.check_bytes(file.tell())
-    if given:
-        return checked_encoding(given)
-    encoding = guess_encoding(path)
-    if not is_utf8(encoding):
-        encoding = thesauri.mythes_encoding(path) or encoding
-        note(f"{path} is not UTF-8; reading it as {encoding}.")
-    return encoding
+    given = thesauri.mythes_encoding(path) or (given and checked_encoding(given))
+    return detect_encoding(path, given, has_option=True, strict=True)
 
 
 def _text_table(

@@ -1,18 +1,17 @@
 """The rows of a synonym table in a delimited file, a file of spaced words or a workbook."""
 
 import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ..support import delimited
 from ..support.decoding import read_lines
-from ..support.errors import InputError, brief, excerpt
-from ..support.unpacking import open_bytes
+from ..support.errors import excerpt
+from ..support.limits import MAX_TABLE_BYTES
+from ..support.workbooks import NOTES_TITLE, Unreadable, open_sheets, sheet_rows
 from .table_entries import Entry, Reading, unquoted
 from .table_headers import find_header
 from .table_rows import Row, has_header, row_entries
@@ -23,7 +22,6 @@ _HEADER_LINES = 5
 _MOST_NAMES = 50
 _FIRST_SEPARATOR = re.compile(r'(?:"[^"]*"|[^,;|])*+([,;|])')
 _SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_NOTES_TITLE = re.compile(r"read[ _-]?me|notes?|about|info\w*|instructions?|cover|legend", re.I)
 
 
 def delimited_entries(
@@ -80,11 +78,12 @@ def _spaced_rows(lines: Lines) -> Iterator[Row]:
 def workbook_entries(path: Path, reading: Reading, indexed: bool | None) -> Iterator[Entry]:
     """Of several sheets, each must have a header or be named as notes are."""
     reading.layout = "a workbook's rows of a word and its synonyms, one way"
-    sheets = _filled_sheets(path, reading)
+    with open_sheets(path, reading.name, limit=MAX_TABLE_BYTES) as book:
+        sheets = {title: rows for title in book if (rows := _filled_rows(path, title, reading))}
     for title, rows in sheets.items():
         if len(sheets) == 1 or has_header(rows, reading):
             yield from row_entries(rows, reading, indexed)
-        elif _NOTES_TITLE.fullmatch(title.strip()):
+        elif NOTES_TITLE.fullmatch(title):
             reading.remark(f"Not reading the sheet {excerpt(title)}.")
         else:
             raise reading.refusal(
@@ -94,52 +93,17 @@ def workbook_entries(path: Path, reading: Reading, indexed: bool | None) -> Iter
             )
 
 
-def _filled_sheets(path: Path, reading: Reading) -> dict[str, list[Row]]:
-    import openpyxl
-
-    with open_bytes(path) as file, warnings.catch_warnings(action="ignore"):  # About styles.
-        try:
-            _check_unpacked_size(file, reading)
-            typed = openpyxl.load_workbook(file, read_only=True)
-            saved = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {
-                sheet.title: _sheet_rows(sheet, saved[sheet.title], reading)
-                for sheet in typed.worksheets
-            }
-        except InputError:
-            raise
-        except Exception as error:  # openpyxl has no one error for a damaged file.
-            raise InputError(
-                f"{reading.name} cannot be opened as an .xlsx workbook ({brief(error)}). "
-                "Save it again as .xlsx or as CSV."
-            ) from None
-    return {title: rows for title, rows in sheets.items() if rows}
-
-
-def _check_unpacked_size(file: IO[bytes], reading: Reading) -> None:
-    with zipfile.ZipFile(file) as archive:
-        reading.check_bytes(sum(member.file_size for member in archive.infolist()))
-
-
-def _sheet_rows(typed: Any, saved: Any, reading: Reading) -> list[Row]:
-    """`typed` is a sheet with its formulas, and `saved` the same with their values."""
-    typed.reset_dimensions()  # The size that a sheet states may be too small.
-    saved.reset_dimensions()
+def _filled_rows(path: Path, title: str, reading: Reading) -> list[Row]:
     rows = []
     cell_count = 0
-    for number, (formulas, values) in enumerate(zip(typed.rows, saved.rows, strict=True), 1):
+    for number, values in sheet_rows(path, reading.name, title):
         cell_count += len(values)
         reading.check_items(cell_count)
-        place = f"row {number} of sheet {excerpt(typed.title)}"
-        for formula, cell in zip(formulas, values, strict=True):
-            is_unsaved = formula.data_type == "f" and cell.value is None and cell.data_type != "str"
-            if is_unsaved or cell.data_type == "e":
-                raise reading.refusal(
-                    place,
-                    f"cell {formula.coordinate} holds an error, or a formula with no saved value. "
-                    "Correct it in a spreadsheet and save the workbook.",
-                )
-        cells = [_as_text(cell.value) for cell in values]
+        place = f"row {number} of sheet {excerpt(title)}"
+        for value in values:
+            if isinstance(value, Unreadable):
+                raise reading.refusal(place, value.problem)
+        cells = list(map(_as_text, values))
         if any(map(str.strip, cells)):
             rows.append(Row(place, cells))
     return rows
@@ -151,4 +115,4 @@ def _as_text(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value)
+    return str(value)

@@ -121,10 +121,10 @@ def is_mythes(top: Sequence[str]) -> bool:
 
 
 def mythes_encoding(path: Path) -> str | None:
-    """The encoding that a MyThes file names on its first line."""
+    """The code page that a MyThes file names on its first line."""
     with open_bytes(path) as file:
         top = [line.decode("latin-1").strip() for line in file.read(1000).splitlines()[:2]]
-    return _codec(top[0]) if is_mythes(top) else None
+    return _codec(top[0]) if is_mythes(top) and _codec(top[0]) != "utf-8" else None
 
 
 def _codec(line: str) -> str | None:
