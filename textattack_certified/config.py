@@ -42,6 +42,8 @@ _LATER_KEYS = (
     "probe_epochs",
     "steps_per_epoch",
 )
+# The keys whose values may be paths.
+PATH_KEYS = ("data", "synonyms", "threat", "vectors", "encoder", "teacher", "unlabelled")
 # A checkpoint records the texts that these keys choose, in place of the keys.
 _UNLABELLED_KEYS = ("unlabelled", "max_unlabelled", "max_sentence_words", "mixed_texts")
 
@@ -74,6 +76,11 @@ class Recipe(BaseModel):
         return self.model_dump(
             exclude={"data", "synonyms", "threat", "checkpoint_seconds", *unused}
         )
+
+    @property
+    def pretrained(self) -> str:
+        """Where the word vectors come from."""
+        raise NotImplementedError
 
     def as_student(self) -> "TextCNNRecipe | None":
         """This recipe, if it names a teacher to label more texts for it."""
@@ -162,6 +169,10 @@ class TextCNNRecipe(Recipe):
             left_out.add("ensemble")
         return {key: value for key, value in super().identity().items() if key not in left_out}
 
+    @property
+    def pretrained(self) -> str:
+        return self.vectors
+
     def as_student(self) -> "TextCNNRecipe | None":
         return self if isinstance(self.teacher, str) else None
 
@@ -186,6 +197,10 @@ class SmoothingRecipe(Recipe):
     beta: NonNegative = 1.0
     beta_ramp: Fraction = 0.0
     xi: NonNegative = 0.6
+
+    @property
+    def pretrained(self) -> str:
+        return self.encoder
 
 
 class SubstitutionRecipe(SmoothingRecipe):

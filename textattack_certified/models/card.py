@@ -31,6 +31,14 @@ _SMOOTHED = """\
 
 Its answer is the vote of many noisy copies of a text. For each text, `certify` tests, at a stated
 confidence, that no combination of the changes below alters that vote."""
+_REVEALED = """\
+## What this folder reveals
+
+It stores no text of the data. It does give away the following, and so does an export of it.
+
+- {words}
+- The threat's whole table, the classes, and the names of the files that training read.
+- What the weights have learnt, which can show whether a text was trained on."""
 _USE = """\
 ## Use it and check it
 
@@ -61,6 +69,7 @@ def _card(config: dict[str, Any]) -> str:
         _FRONT_MATTER + "\n" + (_PROVED if is_textcnn else _SMOOTHED),
         _threat(config["threat_model"]),
         _data(config),
+        _revealed(config),
         _figures(training, is_textcnn),
         _USE + (f"\n{_EXPORT}" if is_textcnn else ""),
         f"Results about this model name its fingerprint, `{config['fingerprint']}`.\n"
@@ -114,6 +123,22 @@ def _data(config: dict[str, Any]) -> str:
         name = _code(f"{kind}:{Path(source).name}")
         lines += ["", f"It also learnt from {teacher['texts']:,} texts, model-labelled by {name}."]
     return "\n".join(lines)
+
+
+def _revealed(config: dict[str, Any]) -> str:
+    recipe = config["training"]["recipe"]
+    least = config["training"]["data"].get("least_rows_of_a_word")
+    pretrained = recipe.get("vectors") or recipe["encoder"]
+    known_to = "the threat" + ("" if pretrained == "random" else f" or {_code(pretrained)}")
+    words = "Words of the data, however rare."
+    if least:
+        words = (
+            f"Words that {least} or more rows have, whatever they are. Rows with the same words "
+            "count as one, unless they are over a tenth of the distinct rows.\n"
+            f"- Rarer words of the data that {known_to} knows, which may be names. If those "
+            "vectors or that table are private, then so is this folder."
+        )
+    return _REVEALED.format(words=words)
 
 
 def _figures(training: dict[str, Any], is_textcnn: bool) -> str:

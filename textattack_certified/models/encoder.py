@@ -1,6 +1,7 @@
 """An unmodified Hugging Face encoder under UniT's head, fed through `inputs_embeds`."""
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -108,6 +109,7 @@ class Encoder(nn.Module):
     def parts(self) -> Parts:
         config = self.transformer.config.to_dict()
         config.pop("_name_or_path", None)
+        config = {key: value for key, value in config.items() if not os.path.isabs(str(value))}
         settings = {
             "encoder": json.loads(json.dumps(config, default=str)),
             "pooling": self.pooling,

@@ -74,12 +74,14 @@ class GaussianModel(SmoothedClassifier):
         labels: Labels,
         threat: ThreatModel,
         texts: Iterable[str] = (),
+        private: frozenset[str] = frozenset(),
     ) -> "GaussianModel":
         """Words start from the mean of their pieces, and all vectors at a mean length of 1.
 
         Under WordNet, the words of the training `texts` get rows, and so do their synonyms.
+        `private` words get none.
         """
-        words = sorted(threat.table.words() | _wordnet_words(threat, texts))
+        words = sorted(threat.table.words() | (_wordnet_words(threat, texts) - private))
         pieces = encoder.embedding.numpy()
         means = mean_rows(pieces, encoder.pieces([f" {word}" for word in words]))
         ignored = ""

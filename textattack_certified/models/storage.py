@@ -201,6 +201,7 @@ def _origin(config: dict[str, Any]) -> dict[str, Any] | None:
     recipe = training["recipe"] | {"seed": None, "checkpoint_seconds": None}
     # The seed picks the held-out rows, so all else that is said of the data depends on it.
     data = [training.get("data", {}).get(key) for key in ("names", "rows", "held_out")]
+    data += [training["sources"]] if "sources" in training else []
     alike = fingerprint([recipe, data, config["labels"], config["threat_model"]])
     return {"recipe": alike, "seed": training["recipe"].get("seed")}
 

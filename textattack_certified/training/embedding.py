@@ -28,16 +28,20 @@ _CORRECTED_WORDS = 8000
 
 
 def initial_embedding(
-    recipe: TextCNNRecipe, texts: Sequence[Sequence[str]], classes: Array, threat: ThreatModel
+    recipe: TextCNNRecipe,
+    texts: Sequence[Sequence[str]],
+    classes: Array,
+    threat: ThreatModel,
+    private: frozenset[str] = frozenset(),
 ) -> tuple[Vocabulary, Array]:
     """A vocabulary of the texts' and the table's words, and its vectors [words, dimensions].
 
-    `texts` are the training texts' tokens, and `classes` their classes.
+    `texts` are the training texts' tokens, and `classes` their classes. `private` words get no row.
     """
     spellings = Counter(chain.from_iterable(texts))
     table = synonyms_for(threat, spellings)
     counts = _folded(spellings)
-    dropped = names(spellings, table) if recipe.drop_names else set()
+    dropped = (names(spellings, table) if recipe.drop_names else set()) | private
     linked = table.linked_words()
     rng = np.random.default_rng(recipe.seed)
     wanted = table.words()
@@ -50,7 +54,7 @@ def initial_embedding(
     if corrections.words:
         wanted = _surviving_typos(corrections, spellings, threat, table)
         trainable = (trainable & wanted).union(corrections.words)
-    if recipe.vectors == "random":
+    if recipe.vectors == "random" or wanted <= dropped:
         words = sorted(trainable)
         matrix = rng.normal(0, _GLOVE_SCALE, (len(words) + 1, recipe.dimensions))
         matrix[UNKNOWN] = 0

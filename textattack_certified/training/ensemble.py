@@ -64,6 +64,9 @@ class EnsembleTrainer:
         states = {f"member{number}": each.state() for number, each in enumerate(self._members)}
         return prefixed(**states)
 
+    def words(self) -> list[str]:
+        return self._encoded.vocabulary.words
+
     def finish(self) -> TextCNN:
         weights = merged([member.finish().weights for member in self._members])
         return self._encoded.model(weights)

@@ -34,7 +34,9 @@ class GaussianTrainer(SmoothedTrainer):
         self._gaussian = recipe
         texts = data.train.texts
         encoder = new_encoder(recipe, data)
-        model = GaussianModel.untrained(encoder, recipe.sigma, data.labels, data.threat, texts)
+        model = GaussianModel.untrained(
+            encoder, recipe.sigma, data.labels, data.threat, texts, data.private
+        )
         self._model = model
         super().__init__(recipe, data, model)
         self._texts, self._slots = in_slots(model, texts)
@@ -65,6 +67,9 @@ class GaussianTrainer(SmoothedTrainer):
         if self._gaussian.probe_epochs:
             state |= prefixed(probe=self._probe.state_dict(), probe_adam=self._probe_adam.state())
         return state
+
+    def words(self) -> list[str]:
+        return list(self._model.rows)
 
     def _probe_stage(self) -> Stage:
         recipe = self._gaussian

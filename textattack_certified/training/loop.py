@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,20 @@ import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor
 
+from ..config import PATH_KEYS
 from ..models.storage import CHECKPOINT
 from ..support.console import duration, note, progress
 from ..support.errors import InputError
-from ..support.files import check_version, damaged, differences, write_atomically
+from ..support.files import check_version, damaged, differences, fingerprint, write_atomically
 from ..support.processes import processes
 from .stages import Stage, Step, Trainer
 
-FORMAT_VERSION = 1
+# Format 1 holds the recipe's paths, and a row of the embedding for each of the data's rare words.
+FORMAT_VERSION = 2
+# How the names of the tensors end that have an entry for each row of the embedding.
+_BY_ROW = (".embedding", ".mean", ".square", ".seen")
 _SECONDS_BEFORE_ESTIMATE = 15
 
 
@@ -38,40 +44,56 @@ class Checkpoint:
 
     def __init__(self, folder: Path, identity: dict[str, Any], seconds: float) -> None:
         self.path = folder / CHECKPOINT
-        self._identity = json.loads(json.dumps(identity))  # As it will be read back.
+        self._identity = _without_paths(json.loads(json.dumps(identity)))  # As it is read back.
         self._seconds = seconds
         self._saved_at = time.monotonic()
 
-    def position(self) -> Position:
-        """Where to go on from. Refuses a checkpoint of another run."""
-        if not self.path.exists():
-            return Position()
+    def _header(self) -> dict[str, Any]:
         try:
             with safe_open(self.path, "pt") as file:
                 header = json.loads(file.metadata()["training"])
         except (SafetensorError, ValueError, KeyError, TypeError):
             raise damaged(self.path, "it cannot be read; --overwrite starts again") from None
         check_version(header, self.path, "checkpoint", FORMAT_VERSION)
-        if changed := differences(header["identity"], self._identity):
+        return header
+
+    def has_rare_words(self) -> bool:
+        return self.path.exists() and self._header()["format_version"] == 1
+
+    def position(self) -> Position:
+        """Where to go on from. Refuses a checkpoint of another run."""
+        if not self.path.exists():
+            return Position()
+        header = self._header()
+        identity = header["identity"]
+        if header["format_version"] == 1:
+            identity = _without_paths(identity)
+        if changed := differences(identity, self._identity):
             raise InputError(
                 f"{self.path.parent} holds an unfinished run with another {', '.join(changed)}. "
                 "Repeat that run's command, choose another --out, or pass --overwrite."
             )
         return Position(**header["position"])
 
-    def restore(self, trainer: Trainer) -> Position:
-        """Copy any stored tensors into the trainer's, and return where to go on from."""
+    def restore(self, trainer: Trainer, stored_words: Sequence[str] | None) -> Position:
+        """Copy any stored tensors into the trainer's, and return where to go on from.
+
+        `stored_words` are those that the checkpoint has rows for, if they are not the trainer's.
+        """
         position = self.position()
         if position.steps:
             with safe_open(self.path, "pt") as file, torch.no_grad():
                 stored = set(file.keys())
                 for name, tensor in trainer.state().items():
-                    if name not in stored or file.get_slice(name).get_shape() != list(tensor.shape):
+                    found = file.get_tensor(name) if name in stored else None
+                    if found is not None and stored_words and name.endswith(_BY_ROW):
+                        found = _rows_by_word(found, stored_words, tensor, trainer.words())
+                    if found is None or found.shape != tensor.shape:
                         raise InputError(
                             f"{self.path} does not fit the vectors or the encoder, which must have "
                             "changed. Choose another --out, or delete the checkpoint."
                         )
-                    tensor.copy_(file.get_tensor(name))
+                    tensor.copy_(found)
             note(f"Resuming from step {position.steps:,}.")
         return position
 
@@ -93,9 +115,29 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
 
-def run(trainer: Trainer, checkpoint: Checkpoint, seed: int) -> list[dict[str, Any]]:
+def _without_paths(identity: dict[str, Any]) -> dict[str, Any]:
+    recipe = identity["recipe"]
+    digests = {key: fingerprint(recipe[key]) for key in PATH_KEYS if key in recipe}
+    return identity | {"recipe": recipe | digests}
+
+
+def _rows_by_word(
+    stored: Tensor, stored_words: Sequence[str], fresh: Tensor, words: Sequence[str]
+) -> Tensor | None:
+    """`fresh`, with the stored row of each word that has one. None if the two do not fit."""
+    first = len(fresh) - len(words)
+    if stored.shape != (first + len(stored_words), *fresh.shape[1:]):
+        return None
+    row_of = {word: row for row, word in enumerate(stored_words, first)}
+    rows = [row_of.get(word, len(stored) + row) for row, word in enumerate(words, first)]
+    return torch.cat([stored, fresh.cpu()])[[*range(first), *rows]]
+
+
+def run(
+    trainer: Trainer, checkpoint: Checkpoint, seed: int, stored_words: Sequence[str] | None = None
+) -> list[dict[str, Any]]:
     """Train to the end, and return each epoch's figures."""
-    position = checkpoint.restore(trainer)
+    position = checkpoint.restore(trainer, stored_words)
     first = 0
     processes().wait()
     for stage in trainer.stages():

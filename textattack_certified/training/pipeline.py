@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from ..config import TEXTCNN_METHODS, Recipe
+from ..config import PATH_KEYS, TEXTCNN_METHODS, Recipe
 from ..data.matching import check_same_class_numbers
 from ..data.reader import Dataset, Example
 from ..data.selection import Sampler
@@ -41,8 +43,9 @@ from ..threat.words import spellings
 from . import loop
 from .balance import note_skew
 from .baseline import baseline, describe_baseline
+from .privacy import LEAST_ROWS, private_words, without_folders, without_words
 from .stages import LabelledTexts, Trainer, TrainingData
-from .unlabelled import unlabelled_texts
+from .unlabelled import unlabelled_rows, unlabelled_texts
 
 # Each method's trainer, by module and class. A TextCNN's training then never imports transformers.
 _TRAINERS = {
@@ -69,12 +72,14 @@ def train(
     group = processes()
     chosen_device = usable_device(device)
     data = replace(prepare(recipe, datasets, threat, sample), device=chosen_device)
+    names = [dataset.name for dataset in datasets]
     described = {
-        "names": [dataset.name for dataset in datasets],
+        "names": without_folders(names),
         "rows": len(data.train.texts),
         "class_rows": np.bincount(data.train.classes).tolist(),
         "held_out": len(data.held_out.texts),
         "fingerprint": fingerprint([data.train.texts, data.train.classes.tolist()]),
+        "least_rows_of_a_word": LEAST_ROWS,
     }
     identity = {
         "recipe": recipe.identity(),
@@ -105,16 +110,19 @@ def train(
                 lambda: ask_teacher(str(student.teacher), more_texts, data)
             )
             taught = with_taught_texts(data, more_texts, answers)
+        stored_words = make_trainer(recipe, taught).words() if checkpoint.has_rare_words() else None
+        private = _private_words(recipe, data)
+        taught = replace(taught, threat=without_words(data.threat, private), private=private)
         torch.manual_seed(recipe.seed)
         trainer = make_trainer(recipe, taught)
-        history = loop.run(trainer, checkpoint, recipe.seed)
+        history = loop.run(trainer, checkpoint, recipe.seed, stored_words)
 
         def save() -> None:
             model = trainer.finish()
             _check_finite(model)
             training = {
                 "run": fingerprint(identity),
-                "recipe": recipe.model_dump(),
+                **_described_recipe(recipe, names),
                 "data": described,
                 "history": history,
                 "baseline": linear,
@@ -129,6 +137,27 @@ def train(
             ensure_stop_words(online=False)  # TextAttack's own command may well come next.
 
         group.on_first(save)
+
+
+def _private_words(recipe: Recipe, data: TrainingData) -> frozenset[str]:
+    """Rows are counted as the user gave them: a teacher's texts repeat parts of those."""
+    student = recipe.as_student()
+    rows = chain(data.train.texts, data.held_out.texts, unlabelled_rows(student) if student else ())
+    private = private_words(rows, data.threat, recipe.pretrained)
+    if private:
+        note(
+            f"The model will not store {len(private):,} words that fewer than {LEAST_ROWS} "
+            "different rows have, since they may be private."
+        )
+    return private
+
+
+def _described_recipe(recipe: Recipe, data_names: list[str]) -> dict[str, Any]:
+    """The digest `sources` tells apart two files of one name."""
+    keys = recipe.model_dump()
+    paths = {key: keys[key] for key in PATH_KEYS if key in keys}
+    names = {key: without_folders(path) for key, path in paths.items()}
+    return {"recipe": keys | names, "sources": fingerprint([paths, data_names])}
 
 
 def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool) -> bool:

@@ -97,6 +97,9 @@ class SmoothedTrainer(ABC):
         model = self._encoder.state_dict()
         return prefixed(model=model, adam=self._adam.state(), rows=self._embedding_adam.state())
 
+    def words(self) -> list[str]:
+        return []
+
     def finish(self) -> SubstitutionModel | GaussianModel:
         self._encoder.eval()
         return self._smoothed

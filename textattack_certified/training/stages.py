@@ -35,6 +35,7 @@ class TrainingData:
     """What a recipe is trained on, and where.
 
     `taught` [texts, classes] holds a teacher's probabilities for the last texts of `train`.
+    The model may not hold the `private` words, which are in lower case.
     """
 
     train: LabelledTexts
@@ -43,6 +44,7 @@ class TrainingData:
     threat: ThreatModel
     device: torch.device = field(default_factory=lambda: processes().device)
     taught: Array | None = None
+    private: frozenset[str] = frozenset()
 
     def targets(self, rows: Array) -> Array:
         """These training rows' classes or, if any text is taught, probabilities [rows, classes]."""
@@ -95,6 +97,9 @@ class Trainer(Protocol):
 
     def state(self) -> dict[str, Tensor]:
         """The tensors that steps change, by their names in a checkpoint. Resuming fills them."""
+
+    def words(self) -> Sequence[str]:
+        """The words that own the embedding's last rows."""
 
     def finish(self) -> Classifier:
         """The trained model."""

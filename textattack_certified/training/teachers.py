@@ -20,6 +20,7 @@ from ..support.errors import InputError
 from ..support.files import fingerprint
 from ..support.huggingface import encodable, load_pretrained, token_limit, tokenizer_fingerprint
 from .answer_cache import cached_answers
+from .privacy import without_folders
 from .stages import LabelledTexts, TrainingData
 
 _ENCODER_BATCH = 32
@@ -111,7 +112,7 @@ def ask_teacher(name: str, texts: list[str], data: TrainingData) -> tuple[Array,
         if accuracy <= 1 / len(data.labels):
             note("Warning: that is no better than chance. Check the order of its classes.")
     note(f"{name} labels {len(texts):,} more texts.")
-    described = {"name": name, "texts": len(texts), "held_out_accuracy": accuracy}
+    described = {"name": without_folders(name), "texts": len(texts), "held_out_accuracy": accuracy}
     return teacher.probabilities(texts), described
 
 

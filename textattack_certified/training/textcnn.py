@@ -146,6 +146,9 @@ class TextCNNTrainer:
             tuned=self._embedding_adam.state() if self._embedding_adam else {},
         )
 
+    def words(self) -> list[str]:
+        return self._encoded.vocabulary.words
+
     def finish(self) -> TextCNN:
         tensors = {"embedding": self._embedding, **self._final_network()}
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

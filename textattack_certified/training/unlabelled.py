@@ -1,7 +1,7 @@
 """Texts for a teacher to label: sentences from files, and mixes of the training rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,12 +20,11 @@ _ACROSS_CLASSES = 0.25
 
 def unlabelled_texts(recipe: TextCNNRecipe, data: TrainingData) -> list[str]:
     """Each text once. None has the words of a training row or of a held-out row."""
-    sources = [recipe.unlabelled] if isinstance(recipe.unlabelled, str) else recipe.unlabelled
-    found = _sample(_sentences(sources or [], recipe.max_sentence_words), recipe.max_unlabelled)
-    if sources and not found:
+    found = _sample(_sentences(recipe), recipe.max_unlabelled)
+    if recipe.unlabelled and not found:
         raise InputError(
-            f"{', '.join(sources)}: no sentence has at most {recipe.max_sentence_words} words. "
-            "Raise max_sentence_words."
+            f"{', '.join(_sources(recipe))}: no sentence has at most "
+            f"{recipe.max_sentence_words} words. Raise max_sentence_words."
         )
     found += mixes(data.train, recipe.mixed_texts, np.random.default_rng(recipe.seed))
     if not found:
@@ -40,17 +39,26 @@ def _words_of(text: str) -> str:
     return " ".join(splitter().split(fold_case(text)))
 
 
-def _sentences(sources: Sequence[str], most_words: int) -> Iterator[str]:
-    for source in sources:
+def _sources(recipe: TextCNNRecipe) -> list[str]:
+    return [recipe.unlabelled] if isinstance(recipe.unlabelled, str) else recipe.unlabelled or []
+
+
+def unlabelled_rows(recipe: TextCNNRecipe) -> Iterator[str]:
+    """The whole texts that the sentences are taken from."""
+    for source in _sources(recipe):
         if _EVALUATION_SPLIT.search(source):
             raise InputError(
                 f"Training on {source}, even without its labels, would flatter every figure "
                 "measured on it. Give 'unlabelled' a training split or a file."
             )
-        for example in Dataset(source, label_column="none"):
-            for sentence in _SENTENCE_END.split(example.text):
-                if 0 < len(sentence.split()) <= most_words:
-                    yield sentence.strip()
+        yield from (example.text for example in Dataset(source, label_column="none"))
+
+
+def _sentences(recipe: TextCNNRecipe) -> Iterator[str]:
+    for row in unlabelled_rows(recipe):
+        for sentence in _SENTENCE_END.split(row):
+            if 0 < len(sentence.split()) <= recipe.max_sentence_words:
+                yield sentence.strip()
 
 
 def _sample(sentences: Iterator[str], size: int) -> list[str]:
