@@ -192,8 +192,9 @@ def test_a_model_that_seldom_flips_at_random_certifies_nothing():
     assert {record.verdict for record in results} == {"unknown"}
 
 
-def test_a_string_that_flips_only_alone_is_a_counterexample():
-    model = by_margin(lambda text, batch: 0.02 * len(batch) - 0.03 if "fine" in text else 1)
+@pytest.mark.parametrize("scale", [0.01, 10], ids=["narrow", "wide"])
+def test_a_string_that_flips_only_alone_is_a_counterexample(scale):
+    model = by_margin(lambda text, batch: scale * (2 * len(batch) - 3) if "fine" in text else 1)
     assert certify(model, ["good film"])[0].counterexample == "fine film"
 
 
@@ -295,10 +296,20 @@ def test_a_model_file_resumes_and_shards_until_what_it_loads_changes(cli, tmp_pa
     assert "no model called 'other'" in cli(*command, status=2).stderr
 
 
-def test_a_smoothed_figure_is_called_that_with_the_models_own_beside_it(capsys):
+def test_a_smoothed_figure_is_called_that_with_the_models_own_beside_it():
     model = by_margin(lambda text, _: 1 if "fine" in text else -1)
     table = {"good": ["fine", "nice", "great"], "fine": ["good"], "nice": ["good"]}
-    results = tac.certify(model, [("fine", 1), ("is", 0)], synonyms=table)
+    results = tac.certify(model, [("fine", 1), ("is", 0)], synonyms=table, bound="smoothing")
     assert (results.clean_accuracy, results.summary["unsmoothed_accuracy"]) == (0.5, 1.0)
     assert "smoothed accuracy 50.00% (unsmoothed model 100.00%)" in repr(results)
-    assert "--bound exhaustive" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [{}, {"max_swaps": 1}, {"votes": 10}, {"bound": "exact"}])
+def test_a_model_from_elsewhere_is_never_smoothed_unasked(tiny, options, tmp_path):
+    choices = "--bound exhaustive.*--bound smoothing"
+    for model in (tiny, hashed):
+        with pytest.raises(tac.InputError, match=choices):
+            tac.certify(model, ["good"], out=tmp_path / "out", **options)
+    with pytest.raises(tac.InputError, match=choices):
+        tac.load(tiny).certify("good", **options)
+    assert not (tmp_path / "out").exists()

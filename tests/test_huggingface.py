@@ -38,7 +38,7 @@ for side in ("encoder", "decoder"):
 CLASSIFIERS = {
     "bert": ("bert", BERT, {}, 512),
     "left-padding": ("bert", BERT, {"padding_side": "left"}, 512),
-    "left-truncation": ("bert", BERT, {"truncation_side": "left", "model_max_length": 9}, 9),
+    "left-truncation": ("bert", BERT, {"truncation_side": "left", "model_max_length": 9}, 512),
     "xlnet": ("xlnet", XLNET, {}, None),
     "camembert": ("camembert", BERT | {"max_position_embeddings": 514}, {}, 512),
     "mpnet": ("mpnet", BERT | {"max_position_embeddings": 66}, {}, 64),
@@ -101,13 +101,17 @@ def test_any_classifier_gives_its_pipelines_scores(tmp_path, kind):
     expected = pipeline_scores(pipeline, TEXTS, **cut)
     assert np.ptp(expected[:, 0]) > 0.001
 
-    for given in (name, pipeline, (pipeline.model, pipeline.tokenizer)):
+    for given in (name, pipeline_of(name, **cut), (pipeline.model, pipeline.tokenizer)):
         classifier = external_classifier(given)
         assert classifier.scores(TEXTS) == pytest.approx(expected, abs=1e-5)
         assert classifier.max_words == (None if kind == "left-truncation" else limit)
+        unread = 0 if limit is None else 600 - limit + (kind == "bart")
+        assert [classifier.unread_words(text) for text in TEXTS] == [0] * 5 + [unread]
     predicted = [record.prediction for record in tac.predict(name, TEXTS)]
     assert predicted == expected.argmax(axis=1).tolist()
-    certified = tac.certify(name, ["a good film", LONG_TEXT], synonyms=TABLE, votes=4)
+    certified = tac.certify(
+        name, ["a good film", LONG_TEXT], synonyms=TABLE, bound="smoothing", votes=4
+    )
     assert [record.details["draws"] for record in certified] == [4, 4]
 
 
@@ -204,7 +208,7 @@ def test_a_model_that_lacks_a_part_is_refused(tmp_path):
 
 def test_labels_name_only_classes_without_names(bert, tmp_path):
     numbered = [record.prediction for record in tac.predict(bert, TEXTS)]
-    for given in (bert, pipeline_of(bert)):
+    for given in (bert, pipeline_of(bert, truncation=True, max_length=512)):
         results = tac.predict(given, TEXTS, labels=np.array(["neg", "pos"]))
         assert [record.prediction for record in results] == [["neg", "pos"][n] for n in numbered]
 
@@ -251,16 +255,18 @@ def test_the_fingerprint_covers_all_that_decides_an_answer(bert, tmp_path):
 
 def test_the_same_weights_under_another_tokenizer_do_not_resume(bert, tmp_path):
     out = tmp_path / "results"
-    first = tac.certify(bert, ["good"], synonyms=TABLE, out=out)
-    assert list(tac.certify(bert, ["good"], synonyms=TABLE, out=out)) == list(first)
+    first = tac.certify(bert, ["good"], synonyms=TABLE, bound="smoothing", out=out)
+    assert list(tac.certify(bert, ["good"], synonyms=TABLE, bound="smoothing", out=out)) == list(
+        first
+    )
     other = saved(tmp_path / "other", make_model(), make_tokenizer([*WORDS[:3], *WORDS[:2:-1]]))
     with pytest.raises(tac.InputError, match="another model"):
-        tac.certify(other, ["good"], synonyms=TABLE, out=out)
+        tac.certify(other, ["good"], synonyms=TABLE, bound="smoothing", out=out)
     assert json.loads((out / "summary.json").read_text())["model"]["name"] == f"{bert}, smoothed"
 
 
 def test_live_objects_are_unidentified_but_one_model_within_a_process(bert):
-    pipeline = pipeline_of(bert)
+    pipeline = pipeline_of(bert, truncation=True, max_length=512)
     for given in (pipeline, (pipeline.model, pipeline.tokenizer)):
         first = tac.predict(given, TEXTS).summary["model"]
         assert first["identified"] is False
@@ -321,7 +327,9 @@ def test_the_sample_models_give_their_pipelines_predictions(inputs, samples, kin
 )
 def test_the_sample_models_on_the_command_line(cli, inputs, samples, kind, data, status, message):
     files = ["--data", inputs / "models" / data, "--synonyms", inputs / "models" / "table.tsv"]
-    output = cli("certify", f"hf:{samples / kind}", *files, status=status).output
+    output = cli(
+        "certify", f"hf:{samples / kind}", *files, "--bound", "smoothing", status=status
+    ).output
     assert message in " ".join(output.split())
 
 

@@ -21,6 +21,10 @@ from .toys import keyword_model
 TABLE = {"good": ["fine"]}
 
 
+def certify_vote(model, data, **options):
+    return tac.certify(model, data, bound="smoothing", **options)
+
+
 def film_probabilities(texts):
     return np.array([[0.1, 0.9] if "film" in text else [0.9, 0.1] for text in texts])
 
@@ -63,7 +67,7 @@ def test_verdicts_are_about_the_wrapper_and_not_its_model(textattack):
     assert attacked.summary["threat_model"]["table"] == "own"
 
     # The vote is about the wrapper too: one draw in three is "awfully", which it calls `down`.
-    certified = tac.certify(wrapper, ["a good film"], votes=600)
+    certified = certify_vote(wrapper, ["a good film"], votes=600)
     assert certified.summary["model"]["kind"] == "smoothed-black-box"
     assert certified[0].details["votes"] == pytest.approx(400, abs=40)
 
@@ -90,7 +94,7 @@ def test_a_wrapper_around_a_textcnns_wrapper_is_the_users(textattack):
             return inner([text.replace("ly ", " ") for text in texts])
 
     assert tac.certify(inner, ["a good film"])[0].details["proof"]
-    (record,) = tac.certify(StemmingWrapper(), ["a good film"], synonyms=table, votes=600)
+    (record,) = certify_vote(StemmingWrapper(), ["a good film"], synonyms=table, votes=600)
     assert "proof" not in record.details
     assert record.details["votes"] == pytest.approx(400, abs=40)
     attacked = tac.attack(StemmingWrapper(), ["a good film"], synonyms=table, search="greedy")
@@ -187,12 +191,12 @@ def test_a_wrapper_with_the_same_weights_is_refused_anothers_folder(tmp_path):
     first = Lookup(identity_matrix(), lambda text: 1)
     second = Lookup(first.model, lambda text: 0)
     rows = [("a good film", 1)]
-    results = tac.certify(first, rows, synonyms=TABLE, out=tmp_path)
+    results = certify_vote(first, rows, synonyms=TABLE, out=tmp_path)
     assert results[0].verdict == "certified"
     assert results.summary["model"]["identified"] is False
     with pytest.raises(tac.InputError, match="--out"):
-        tac.certify(second, rows, synonyms=TABLE, out=tmp_path)
-    assert tac.certify(second, rows, synonyms=TABLE)[0].verdict == "misclassified"
+        certify_vote(second, rows, synonyms=TABLE, out=tmp_path)
+    assert certify_vote(second, rows, synonyms=TABLE)[0].verdict == "misclassified"
 
 
 def test_an_unidentified_model_never_resumes(tmp_path):
@@ -223,7 +227,7 @@ def test_shards_of_one_wrapper_join(tmp_path):
     wrapper = Lookup(identity_matrix(), lambda text: 1)
     folders = [tmp_path / "0", tmp_path / "1"]
     for number, folder in enumerate(folders):
-        tac.certify(wrapper, ["good", "film"], synonyms=TABLE, shard=f"{number}/2", out=folder)
+        certify_vote(wrapper, ["good", "film"], synonyms=TABLE, shard=f"{number}/2", out=folder)
     assert len(tac.Results(*folders)) == 2
 
 
@@ -307,7 +311,7 @@ def test_one_output_is_a_probability_for_every_text(capsys):
 )
 def test_what_gives_no_scores_is_refused(model, message):
     with pytest.raises(tac.InputError, match=message):
-        tac.certify(model, [("a good film", 0), ("a plot", 0)], synonyms=TABLE)
+        certify_vote(model, [("a good film", 0), ("a plot", 0)], synonyms=TABLE)
 
 
 def test_the_shape_is_checked_on_every_call():
@@ -363,7 +367,7 @@ def test_nan_is_never_a_prediction(textattack, broken):
     predicted = tac.predict(wrapper, rows)
     assert predicted[0].prediction is None and predicted.clean_accuracy == 0
     for voting in ({"max_votes": 50}, {"votes": 50}):
-        assert tac.certify(wrapper, rows, synonyms=TABLE, **voting)[0].verdict == "abstained"
+        assert certify_vote(wrapper, rows, synonyms=TABLE, **voting)[0].verdict == "abstained"
     smoothed_twice = tac.smooth(tac.smooth(wrapper, synonyms=TABLE), synonyms=TABLE)
     assert smoothed_twice.certify("a good film", 0, votes=20).verdict == "abstained"
 

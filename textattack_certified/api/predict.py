@@ -65,4 +65,6 @@ def predict(
     classifier = classifier_of(model, labels)
     rows = rows_for(classifier, dataset, sample, seed, shard)
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
-    return run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)
+    results = run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)
+    classifier.given.review_scores()
+    return results

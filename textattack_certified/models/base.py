@@ -95,7 +95,7 @@ class Classifier(ABC):
         return 0
 
     def review_scores(self, gated: bool = False) -> None:
-        """After a run, say so if its scores may not mean classes. That can refuse a gate."""
+        """After a run, tell the user what its scores showed about the model. It may bar a gate."""
         return None
 
     @property

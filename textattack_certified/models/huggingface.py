@@ -151,6 +151,8 @@ class PipelineClassifier(BlackBox):
             self._options["function_to_apply"] = "none"  # The logit, and not its sigmoid.
 
         self._is_stock = type(pipeline).__module__.startswith("transformers.")
+        self._positions = position_limit(model) if self._is_stock else None
+        self._met_long_text = False
         # It cuts a text only if it was made to.
         self._tokenizer_options = pipeline._preprocess_params
         if self._is_stock and self._tokenizer_options.get("truncation") is True:
@@ -170,7 +172,7 @@ class PipelineClassifier(BlackBox):
         if not self._is_stock or pipeline.tokenizer.pad_token_id is None:
             return self.scores(texts)
         scores = np.full((len(texts), len(self._outputs)), np.nan)
-        token_ids = self._encode(texts)["input_ids"]
+        token_ids = [ids if self._can_take(ids) else [] for ids in self._encode(texts)["input_ids"]]
         with full_precision(pipeline.device), OneDNNLinear():
             for batch in _batches(pipeline.model.config, token_ids, _CPU_BATCH):
                 scores[batch] = self._call([encodable(texts[index]) for index in batch])
@@ -187,14 +189,27 @@ class PipelineClassifier(BlackBox):
 
     def _encode(self, texts: Sequence[str]) -> Any:
         """Each text by itself, as a stock pipeline does it."""
-        tokenize = partial(self._pipeline.tokenizer, **self._tokenizer_options)
+        tokenize = partial(self._pipeline.tokenizer, **self._tokenizer_options | {"verbose": False})
         encoded = [tokenize(encodable(text)) for text in texts]
         return {key: [each[key] for each in encoded] for key in encoded[0]}
 
     def _scores_of(self, text: str) -> list[float]:
-        if not self._pipeline.tokenizer(text, verbose=False)["input_ids"]:
+        if not self._can_take(self._encode([text])["input_ids"][0]):
             return [np.nan] * len(self._outputs)
         return self._call([text])[0]
+
+    def _can_take(self, token_ids: list[int]) -> bool:
+        """The pipeline fails on a text that is too long for its model, and so has no answer."""
+        is_too_long = self._positions is not None and len(token_ids) > self._positions
+        self._met_long_text |= is_too_long
+        return bool(token_ids) and not is_too_long
+
+    def review_scores(self, gated: bool = False) -> None:
+        if self._met_long_text:
+            note(
+                f"The pipeline has no answer for a string of over {self._positions:,} tokens, so "
+                "no text that long is certified. To have it cut them, make it with truncation=True."
+            )
 
     def _call(self, texts: list[str]) -> list[list[float]]:
         batching = {"batch_size": len(texts)} if len(texts) > 1 else {}

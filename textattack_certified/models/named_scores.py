@@ -31,7 +31,7 @@ def named_rows(output: Any) -> list[NamedRow] | None:
         output = list(zip(*output, strict=False))  # fastText: all the names, and all the scores.
     try:
         rows = [{_class(name): plain_value(score) for name, score in _pairs(row)} for row in output]
-    except (TypeError, ValueError, KeyError):
+    except (TypeError, ValueError, LookupError):
         return None
     are_scores = all(isinstance(score, Real) for row in rows for score in row.values())
     return rows if are_scores else None
@@ -39,8 +39,10 @@ def named_rows(output: Any) -> list[NamedRow] | None:
 
 def _pairs(row: Any) -> Any:
     """One text's (name, score) pairs. A row of bare scores raises an error."""
+    if isinstance(row, Mapping) and row.keys() & {"score", "scores"}:
+        return zip(row["labels"], row["scores"], strict=True)
     if isinstance(row, Mapping):
-        return zip(row["labels"], row["scores"], strict=True) if "scores" in row else row.items()
+        return row.items()
     if len(row) == 2 and _are_names(row[0]):
         return zip(*row, strict=True)
     if isinstance(row[0], Mapping):

@@ -49,7 +49,7 @@ class WrappedClassifier(BlackBox):
             hint = "Fit it, or pass its predict_proba." if hasattr(wrapper, "fit") else ACCEPTED
             raise InputError(f"A {type(wrapper).__name__} is not a model. {hint}")
         self._classes: list[Label] | None = None
-        # Enough first scores to tell whether they vary. None once a row was not in descending order.
+        # Enough first scores to tell whether they vary. None once a row did not descend.
         self._best_first: set[float] | None = set()
         self._device = processes().device
         self._gives_logits = _is_stock_transformers_wrapper(wrapper)

@@ -90,13 +90,21 @@ def has_marks(word: str) -> bool:
     return not word.isascii() and any(map(_is_mark, set(word)))
 
 
+def _is_in_capitals(word: str) -> bool:
+    return len(word) > 1 and word.isupper()
+
+
+def _is_capitalised(word: str) -> bool:
+    return word[0].isupper() and word[1:].islower()
+
+
 def recase(synonym: str, word: str) -> str:
     """`synonym` as `WordSwapEmbedding` writes it in the place of `word`."""
     if word.islower():
         return synonym.lower()
-    if len(word) > 1 and word.isupper():
+    if _is_in_capitals(word):
         return synonym.upper()
-    if word[0].isupper() and word[1:].islower():
+    if _is_capitalised(word):
         return synonym.capitalize()
     return synonym
 
@@ -106,9 +114,9 @@ def recase_turkish(synonym: str, word: str) -> str:
     lower = synonym.replace("İ", "i").replace("I", "ı").lower()
     if word.islower():
         return lower
-    if len(word) > 1 and word.isupper():
+    if _is_in_capitals(word):
         return lower.replace("i", "İ").upper()
-    if word[0].isupper() and word[1:].islower():
+    if _is_capitalised(word):
         return lower[0].replace("i", "İ").upper() + lower[1:]
     return synonym
 
