@@ -1,6 +1,7 @@
-"""What release 3fb7e79 stored still opens, and what was written against it still runs."""
+"""What earlier releases stored still opens, and what was written against them still runs."""
 
 import csv
+import inspect
 import json
 import shutil
 import sys
@@ -12,7 +13,10 @@ import textattack_certified as tac
 
 from .toys import BIN, run
 
-KINDS = ["textcnn", "unit-substitution", "unit-gaussian"]
+# Format 1 is that of commit 3fb7e79, and format 2 that of d9b0acc.
+KINDS = [f"3fb7e79/{kind}" for kind in ("textcnn", "unit-substitution", "unit-gaussian")]
+KINDS += [f"d9b0acc/{kind}" for kind in ("ensemble", "pwws", "typos")]
+ATTACKED = ["3fb7e79/textcnn", "d9b0acc/pwws"]
 CHECKPOINT = Path(__file__).parent / "fixtures" / "released-checkpoint.safetensors"
 CHECKPOINT_SETTINGS = {
     "data": [("a good film", "positive"), ("a bad plot", "negative")] * 8,
@@ -31,20 +35,20 @@ CHECKPOINT_SETTINGS = {
 
 @pytest.fixture(scope="module")
 def released(inputs):
-    return inputs.parent / "released" / "3fb7e79"
+    return inputs.parent / "released"
 
 
 def test_a_released_program_runs(released, tmp_path):
-    run(sys.executable, released.parent / "program.py", tmp_path)
+    run(sys.executable, released / "program.py", tmp_path)
     assert (tmp_path / "report.html").is_file() and (tmp_path / "new" / "config.json").is_file()
 
 
 def rerun(command, released, kind, stored, **options):
     summary = stored.summary
-    options |= {key: value for key, value in summary["settings"].items() if key != "seed"}
-    return command(
-        released / kind, released / "test.csv", sample=summary["data"]["sample"], **options
-    )
+    keywords = inspect.signature(command).parameters
+    options |= {key: value for key, value in summary["settings"].items() if key in keywords}
+    data = (released / kind).with_name("test.csv")
+    return command(released / kind, data, sample=summary["data"]["sample"], **options)
 
 
 def findings(results):
@@ -61,29 +65,35 @@ def test_a_released_model_gives_its_stored_verdicts(released, kind):
     assert tac.check(again).confirmed.total() == len(stored)
 
 
-def test_a_released_attack_is_repeated(textattack, released):
-    stored = tac.Results(released / "textcnn-attack")
-    assert findings(rerun(tac.attack, released, "textcnn", stored)) == findings(stored)
+@pytest.mark.parametrize("kind", ATTACKED)
+def test_a_released_attack_is_repeated(textattack, released, kind):
+    stored = tac.Results(released / f"{kind}-attack")
+    assert findings(rerun(tac.attack, released, kind, stored)) == findings(stored)
 
 
-@pytest.mark.parametrize("name", [*(f"{kind}-certify" for kind in KINDS), "textcnn-attack"])
-def test_released_results_are_checked(released, name):
+@pytest.mark.parametrize(
+    "name", [*(f"{kind}-certify" for kind in KINDS), *(f"{kind}-attack" for kind in ATTACKED)]
+)
+def test_released_results_are_checked_and_reported(released, name):
+    assert tac.Report(released / name).rows[0]["examples"] == len(tac.Results(released / name))
     outcome = tac.check(released / name, model=released / name.rpartition("-")[0])
     assert outcome.confirmed.total() + outcome.unchecked.total() == outcome.examples
     assert outcome.confirmed.total() >= 0.9 * outcome.examples
 
 
 @pytest.mark.parametrize("kept", [40, 15], ids=["finished", "half-finished"])
-def test_released_records_are_decided_again(released, tmp_path, capsys, kept):
-    stored = tac.Results(released / "textcnn-certify")
-    assert "version 1 of the rules" in tac.Report(stored).notes[0]
+@pytest.mark.parametrize(("kind", "rules"), [("3fb7e79/textcnn", 1), ("d9b0acc/typos", 2)])
+def test_released_records_are_decided_again(released, tmp_path, capsys, kept, kind, rules):
+    stored = tac.Results(released / f"{kind}-certify")
+    assert any(f"version {rules} of the rules" in note for note in tac.Report(stored).notes)
     for name in ("run.json", "synonyms.json", *["summary.json"] * (kept == len(stored))):
-        shutil.copyfile(released / "textcnn-certify" / name, tmp_path / name)
+        shutil.copyfile(released / f"{kind}-certify" / name, tmp_path / name)
     lines = [json.dumps(record.to_dict() | {"verdict": "certified"}) + "\n" for record in stored]
     (tmp_path / "records.jsonl").write_text("".join(lines[:kept]))
-    again = rerun(tac.certify, released, "textcnn", stored, out=tmp_path)
+    again = rerun(tac.certify, released, kind, stored, out=tmp_path)
     assert "Deciding them again" in capsys.readouterr().err
-    assert findings(again) == findings(stored) and not tac.Report(again).notes
+    assert findings(again) == findings(stored)
+    assert not any("of the rules" in note for note in tac.Report(again).notes)
 
 
 def test_a_released_checkpoint_resumes(tmp_path, capsys):
@@ -117,7 +127,8 @@ def test_a_released_search_without_its_tree_is_counted_apart(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "attack"), list(zip(KINDS, ["attack", "greedy", "greedy"], strict=True))
+    ("kind", "attack"),
+    [(KINDS[0], "attack"), (KINDS[1], "greedy"), (KINDS[2], "greedy"), (KINDS[-1], "exact")],
 )
 def test_a_released_folder_works_under_textattack_attack(released, tmp_path, kind, attack):
     shutil.copytree(released / kind, tmp_path / "model")

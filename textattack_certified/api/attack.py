@@ -12,7 +12,7 @@ from ..threat.coverage import note_coverage
 from ..threat.named import NAMED
 from ..threat.stock import runnable
 from ..threat.table import SynonymTable
-from .inputs import PathLike, classifier_of, rows_for, threat_for
+from .inputs import PathLike, check_encoding, classifier_of, rows_for, threat_for
 from .running import run_job
 
 
@@ -82,9 +82,14 @@ def attack(
             use_threshold=use_threshold,
         )
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+    check_encoding(encoding, [dataset], threat, synonyms)
     classifier = classifier_of(model, labels)
     rows = rows_for(classifier, dataset, sample, seed, shard)
-    table_options = {"table_format": table_format, "skip_phrases": skip_phrases}
+    table_options = {
+        "table_format": table_format,
+        "skip_phrases": skip_phrases,
+        "encoding": encoding,
+    }
     if recipe is not None and threat is None and synonyms is None and _lacks_threat(classifier):
         threat = recipe if recipe in NAMED else SynonymTable("none", {})
     threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)

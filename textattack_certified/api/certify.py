@@ -12,6 +12,7 @@ from .inputs import (
     PathLike,
     bound_for,
     certifier_for,
+    check_encoding,
     classifier_of,
     rows_for,
     threat_for,
@@ -100,10 +101,15 @@ def certify(
     """
     gate = Gate(min_certified, min_class_certified)
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+    check_encoding(encoding, [dataset], threat, synonyms)
     classifier = classifier_of(model, labels)
     rows = rows_for(classifier, dataset, sample, seed, shard)
     bound = bound_for(classifier, bound, fewest)
-    table_options = {"table_format": table_format, "skip_phrases": skip_phrases}
+    table_options = {
+        "table_format": table_format,
+        "skip_phrases": skip_phrases,
+        "encoding": encoding,
+    }
     threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
     note_coverage(threat, rows.texts())
     options = {"bound": bound, "budget": budget, "float64": float64, "device": device}

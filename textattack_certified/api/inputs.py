@@ -17,7 +17,7 @@ from ..results import EXHAUSTIVE
 from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-from ..threat.named import load_threat, with_installed_stop_words
+from ..threat.named import has_text_file, load_threat, with_installed_stop_words
 from ..threat.sources import load_table
 from ..threat.words import spellings
 from .model_file import ModelFile, is_model_file
@@ -116,7 +116,7 @@ def _chosen_threat(
 
     check_one_threat(synonyms, threat)
     if synonyms is None and threat is None:
-        if any(table_options.values()):
+        if table_options["table_format"] or table_options["skip_phrases"]:
             raise InputError(
                 "--table-format and --skip-phrases are for a file. Add --synonyms FILE."
             )
@@ -137,6 +137,16 @@ def check_one_threat(synonyms: Any, threat: Any) -> None:
         raise InputError(
             "--threat and --synonyms both say what may change. Leave out --synonyms: --threat "
             "takes tables too, as in --threat pwws,jia2019."
+        )
+
+
+def check_encoding(encoding: str | None, datasets: Sequence[Dataset], *threats: Any) -> None:
+    """It is for whichever of the data and the tables is a text file, and one of them must be."""
+    if encoding is None or any(dataset.reads_text for dataset in datasets):
+        return
+    if not any(map(has_text_file, threats)):
+        raise InputError(
+            "--encoding is for a text file, and neither the data nor a table is one. Leave it out."
         )
 
 

@@ -23,6 +23,7 @@ from .inputs import (
     PathLike,
     bound_for,
     certifier_for,
+    check_encoding,
     check_one_threat,
     classifier_of,
     smoothed,
@@ -109,6 +110,7 @@ class Model(HoldsClassifier):
         seed: int = 0,
         table_format: str | None = None,
         skip_phrases: bool = False,
+        encoding: str | None = None,
         **options: Any,
     ) -> Record:
         """Give one text its verdict, with the guarantee of the function `certify`.
@@ -120,8 +122,7 @@ class Model(HoldsClassifier):
             synonyms: Another table than the model's, in any form that `certify` takes.
             max_swaps: Another cap on swaps than the model's.
             seed: Seeds the votes of a smoothed model.
-            table_format: As for `certify`.
-            skip_phrases: As for `certify`.
+            table_format, skip_phrases, encoding: As for `certify`.
             **options: `bound`, `fewest`, `budget`, `float64`, `device`, `confidence`, `votes` or
                 `max_votes`, as for `certify`.
 
@@ -136,6 +137,7 @@ class Model(HoldsClassifier):
             'A bad film'
         """
         texts = [checked_text(text)]
+        check_encoding(encoding, [], threat, synonyms)
         options["bound"] = bound_for(
             self._classifier, options.get("bound"), options.get("fewest", False)
         )
@@ -147,6 +149,7 @@ class Model(HoldsClassifier):
             threat,
             table_format=table_format,
             skip_phrases=skip_phrases,
+            encoding=encoding,
         )
         job = certifier_for(self._classifier, threat, seed, **options)
         record = _decide_one(job, text, label)
@@ -220,6 +223,7 @@ def smooth(
     labels: Sequence[Label] | None = None,
     table_format: str | None = None,
     skip_phrases: bool = False,
+    encoding: str | None = None,
 ) -> Model:
     """Smooth any classifier by random substitution, with no training.
 
@@ -233,8 +237,7 @@ def smooth(
         threat: In place of a table, any threat of whole words that `certify` takes.
         max_swaps: The new model's cap on swaps.
         labels: Names for the classes of a model that has none, in the order of its scores.
-        table_format: As for `certify`.
-        skip_phrases: As for `certify`.
+        table_format, skip_phrases, encoding: As for `certify`.
 
     Example:
         >>> def scores(texts):
@@ -243,7 +246,12 @@ def smooth(
         >>> model.certify("a good film", "film").verdict
         'certified'
     """
-    options: dict[str, Any] = {"table_format": table_format, "skip_phrases": skip_phrases}
+    options: dict[str, Any] = {
+        "table_format": table_format,
+        "skip_phrases": skip_phrases,
+        "encoding": encoding,
+    }
+    check_encoding(encoding, [], threat, synonyms)
     check_one_threat(synonyms, threat)
     if threat is None:
         table = load_table("textattack" if synonyms is None else synonyms, **options)

@@ -7,7 +7,7 @@ from ..certifiers import registry
 from ..data.reader import Dataset
 from ..labels import Label
 from ..reporting.collected import Results
-from .inputs import PathLike, classifier_of, rows_for
+from .inputs import PathLike, check_encoding, classifier_of, rows_for
 from .running import run_job
 
 
@@ -45,7 +45,7 @@ def predict(
         text_column: The texts' column, by name or by number from 1. Several are joined.
         label_column: The labels' column, or `"none"` to ignore labels.
         label_map: Renames the data's labels: a dictionary, or `"FROM=TO,FROM=TO"`.
-        encoding: The code page of a file that is not Unicode, such as `cp1252`.
+        encoding: The code page, such as `cp1252`, of any data or table that is not Unicode.
         sheet: The sheet of a workbook, by name or by number from 1.
         labels: Names for the classes of a model that has none, in the order of its scores.
         float64: Accepted and without effect: a TextCNN always runs in float64.
@@ -62,6 +62,7 @@ def predict(
         ['positive', 'negative']
     """
     dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+    check_encoding(encoding, [dataset])
     classifier = classifier_of(model, labels)
     rows = rows_for(classifier, dataset, sample, seed, shard)
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}

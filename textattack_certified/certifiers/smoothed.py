@@ -7,9 +7,10 @@ from typing import Any
 from ..data.item import Item
 from ..models.smoothed import Requirement, SmoothedClassifier
 from ..results import Record, Verdict
-from ..smoothing.votes import PILOT_VOTES, Evidence, Voting, tally
+from ..smoothing.votes import DEFAULT_MAX_VOTES, PILOT_VOTES, Evidence, Voting, tally
 from ..support.arrays import Array
 from ..support.console import note
+from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from .job import Job, verdict_if_not_correct
 from .predictor import Predictor
@@ -33,6 +34,8 @@ class _VotingJob(Job[SmoothedClassifier]):
     ) -> None:
         super().__init__(model, threat, seed=seed)
         self._voting = Voting(**options)
+        if self._voting.votes and self._voting.max_votes != DEFAULT_MAX_VOTES:
+            raise InputError("--max-votes does not apply to a fixed number of --votes. Give one.")
         self.settings = asdict(self._voting) | {"seed": seed}
 
 

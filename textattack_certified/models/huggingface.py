@@ -172,7 +172,8 @@ class PipelineClassifier(BlackBox):
         if not self._is_stock or pipeline.tokenizer.pad_token_id is None:
             return self.scores(texts)
         scores = np.full((len(texts), len(self._outputs)), np.nan)
-        token_ids = [ids if self._can_take(ids) else [] for ids in self._encode(texts)["input_ids"]]
+        encoded: list[list[int]] = self._encode(texts)["input_ids"]
+        token_ids = [ids if self._can_take(ids) else [] for ids in encoded]
         with full_precision(pipeline.device), OneDNNLinear():
             for batch in _batches(pipeline.model.config, token_ids, _CPU_BATCH):
                 scores[batch] = self._call([encodable(texts[index]) for index in batch])

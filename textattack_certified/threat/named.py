@@ -15,7 +15,7 @@ from .derived import by_rules, is_attack, threat_in_file, threat_of_attack
 from .joint import joined
 from .model import ThreatModel
 from .rules import Rules
-from .sources import TABLE_NAMES, counter_fitted_table, load_table
+from .sources import TABLE_NAMES, counter_fitted_table, load_table, reads_text
 from .stock import STOCK_RECIPES, STOP_WORDS
 from .stored import threat_stored_at
 from .transformations import WordSource
@@ -44,9 +44,14 @@ def load_threat(
     if not parts:
         raise InputError(f"--threat names nothing. Give one of {', '.join(NAMED)}, or a table.")
     layout_given = table_options.get("table_format") or table_options.get("skip_phrases")
-    if layout_given and all(map(_is_name, parts)):
+    if layout_given and all(_is_name(part) or is_attack(part) for part in parts):
         raise InputError("--table-format and --skip-phrases are for a file. Leave them out.")
     return joined([_one_threat(part, words, table_options) for part in parts]).capped(max_swaps)
+
+
+def has_text_file(source: Any) -> bool:
+    """Whether any attacker of `source` is a table in a text file, to which an encoding applies."""
+    return any(not _is_name(part) and reads_text(part) for part in _parts(source))
 
 
 def _parts(source: Any) -> Iterator[Any]:
