@@ -47,6 +47,8 @@ def rerun(command, released, kind, stored, **options):
     summary = stored.summary
     keywords = inspect.signature(command).parameters
     options |= {key: value for key, value in summary["settings"].items() if key in keywords}
+    if options.get("bound") == "exhaustive":
+        options["max_swaps"] = summary["threat_model"]["max_swaps"]
     data = (released / kind).with_name("test.csv")
     return command(released / kind, data, sample=summary["data"]["sample"], **options)
 
