@@ -12,7 +12,8 @@ from safetensors.numpy import load_file, save_file
 import textattack_certified as tac
 from textattack_certified.kernels import evaluator, pooling, search
 from textattack_certified.models.textcnn import TextCNN
-from textattack_certified.results import Tally, read_records
+from textattack_certified.results import read_records
+from textattack_certified.runs.consistency import Count
 
 from .toys import keyword_model, random_model, random_text, run, saved, worst_margin
 
@@ -48,6 +49,19 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
+def restate(folder, **changes):
+    """Make the summary and its checksum agree with the records, as a careful forger would."""
+    count = Count()
+    for record in read_records(folder / "records.jsonl"):
+        count.add(record)
+    summary = json.loads((folder / "summary.json").read_text()) | changes
+    if summary["command"] != "certify":
+        summary.pop("certified_accuracy", None)
+    summary |= count.tally.figures(summary["command"])
+    summary["checksum"] = count.checksum(summary)
+    (folder / "summary.json").write_text(json.dumps(summary))
+
+
 def forge(folder, chosen, change):
     """Change the first record that is `chosen`, keep the summary in step, and give its index."""
     path = folder / "records.jsonl"
@@ -55,8 +69,7 @@ def forge(folder, chosen, change):
     record = next(filter(chosen, records))
     change(record)
     path.write_text("".join(json.dumps(each) + "\n" for each in records))
-    tally = Tally(read_records(path))
-    edit_json(folder / "summary.json", lambda s: s.update(tally.figures(s["command"])))
+    restate(folder)
     return record["index"]
 
 
@@ -212,7 +225,8 @@ def test_a_broken_kernels_false_certificates_are_all_caught(cli, tmp_path, monke
     assert caught >= 3
 
 
-def test_a_model_that_has_moved(cli, tmp_path):
+def test_a_model_that_has_moved(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("TEXTATTACK_CERTIFIED_CACHE", str(tmp_path / "cache"))
     model = saved(keyword_model(["awful"], ["good"], {"good": ["fine"]}), tmp_path / "model")
     shards = [tmp_path / "0", tmp_path / "1"]
     for shard in shards:
@@ -262,9 +276,8 @@ def test_an_attack_on_a_users_function(textattack, tmp_path):
 
 @pytest.mark.parametrize("votes", [None, 60])
 def test_a_smoothed_certificates_test_is_derived_again(tmp_path, votes):
-    tac.certify(
-        film_scores, ["a good film"], synonyms={"good": ["fine"]}, votes=votes, out=tmp_path
-    )
+    model = tac.smooth(film_scores, synonyms={"good": ["fine"]})
+    tac.certify(model, ["a good film"], votes=votes, out=tmp_path)
     outcome = tac.check(tmp_path)
     assert outcome.confirmed == {"certified by smoothing": 1}
     assert outcome.trusted == ["the recorded votes and predictions, which were not drawn again"]
@@ -276,7 +289,7 @@ def test_a_smoothed_certificates_test_is_derived_again(tmp_path, votes):
 def test_a_smoothed_certificates_threshold_is_derived_again(tmp_path):
     """The table's one component is too large for a set, so these texts need more than a half."""
     chain = {f"w{i}": [f"w{i + 1}"] for i in range(300)}
-    (record,) = tac.certify(film_scores, ["w150 " * 200], synonyms=chain, out=tmp_path)
+    (record,) = tac.certify(tac.smooth(film_scores, synonyms=chain), ["w150 " * 200], out=tmp_path)
     assert record.verdict == "unknown" and record.details["threshold"] == 1
     forged = {"verdict": "certified", "threshold": 0.5, "votes": 500, "draws": 500}
     forge(tmp_path, bool, lambda record: record.update(forged))

@@ -27,9 +27,11 @@ def is_certified(record):
 @pytest.mark.parametrize("votes", [None, 200])
 @pytest.mark.parametrize("kind", ["substitution", "gaussian", "hugging_face"])
 def test_true_votes_are_confirmed_and_too_few_are_not(request, tmp_path, kind, votes):
-    synonyms = {"good": ["fine"]} if kind == "hugging_face" else None
+    options = (
+        {"synonyms": {"good": ["fine"]}, "bound": "smoothing"} if kind == "hugging_face" else {}
+    )
     model = request.getfixturevalue(kind)
-    results = tac.certify(model, TEXTS, synonyms=synonyms, votes=votes, out=tmp_path)
+    results = tac.certify(model, TEXTS, votes=votes, out=tmp_path, **options)
     outcome = tac.check(tmp_path)
     assert outcome.confirmed.total() == len(TEXTS)
     assert outcome.confirmed["certified by smoothing"] == results.summary["verdicts"]["certified"]
@@ -61,12 +63,12 @@ def test_a_unit_models_threshold_is_derived_from_its_folder(request, tmp_path, k
 def test_a_hugging_face_models_threshold_is_derived_from_its_noise(
     hugging_face, tmp_path, smoothed_first
 ):
-    """Each word's set shares 99 of 100 with its swap's, and the model reads 38 words."""
+    """Each word's set shares 99 of 100 with its swap's, and the model reads 40 words."""
     model = tac.smooth(hugging_face, synonyms=CHAIN) if smoothed_first else hugging_face
-    synonyms = None if smoothed_first else CHAIN
-    (record,) = tac.certify(model, ["w150 " * 200], synonyms=synonyms, out=tmp_path)
+    options = {} if smoothed_first else {"synonyms": CHAIN, "bound": "smoothing"}
+    (record,) = tac.certify(model, ["w150 " * 200], out=tmp_path, **options)
     assert record.verdict == "certified"
-    assert record.details["threshold"] == pytest.approx(0.5 + 1 - 0.99**38)
+    assert record.details["threshold"] == pytest.approx(0.5 + 1 - 0.99**40)
     assert tac.check(tmp_path).trusted == [VOTES_TRUSTED]
     assert tac.check(tmp_path, model=model).confirmed == {"certified by smoothing": 1}
 

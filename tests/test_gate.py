@@ -118,8 +118,78 @@ def test_the_gate_needs_labels_and_a_fraction(cli, model, tmp_path, option):
 
 
 def test_stable_texts_without_labels_do_not_open_the_gate(model):
-    rows = [("good", None)] * 8 + [("good", 1), ("nice", 1)]
-    assert tac.certify(model, rows, min_certified=0.5).certified_accuracy == 0.9
+    rows = [("good", None)] * 2 + [("good", 1), ("nice", 1)]
+    assert tac.certify(model, rows, min_certified=0.5).certified_accuracy == 0.75
     with pytest.raises(tac.GateError, match="1 of 2") as raised:
         tac.certify(model, rows, min_certified=0.6)
-    assert len(list(raised.value.results)) == 10
+    assert len(list(raised.value.results)) == 4
+
+
+BOTH_CLASSES = [("good", 1), ("awful", 0)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (BOTH_CLASSES, {"synonyms": {"gut": ["fein"]}}, "can change 0 of 2"),
+        (BOTH_CLASSES, {"max_swaps": 0}, "can change 0 of 2"),
+        ([("film", 1), ("plot", 1)], {"threat": "starter,inner-typos", "max_swaps": 0}, "0 of 2"),
+        ([("zork", 1)], {"threat": "inner-typos,starter"}, "'starter' can change 0 of 1"),
+        ([("good", 1)] + [("zork", 1)] * 20, {}, "can change 1 of 21"),
+        ([("zork", 1), ("good", None)], {}, "can change 0 of 1"),
+        ([("good", 1)] + [("nice", None)] * 2, {}, "1 of 3 have one"),
+        ([("good", 1), ("nice", 1)], {"shard": "0/2"}, "only its shard 0/2"),
+        ([("good", 1)], {"min_class_certified": 1}, "which no text has: '0'"),
+    ],
+    ids=[
+        "a foreign table",
+        "a cap of 0",
+        "a cap of 0 on several attackers",
+        "one idle attacker of two",
+        "hardly a text to change",
+        "only texts without labels to change",
+        "few labels",
+        "one shard",
+        "a class without texts",
+    ],
+)
+def test_figures_that_are_no_evidence_do_not_open_the_gate(model, tmp_path, rows, options, message):
+    with pytest.raises(tac.InputError, match=message):
+        tac.certify(model, rows, min_certified=1, out=tmp_path, **options)
+    assert tac.Results(tmp_path).summary["classes"]["1"]["certified_accuracy"] == 1
+
+
+def test_what_the_threat_can_change_reaches_the_summary_and_the_report(cli, model, tmp_path):
+    data = written(tmp_path / "a.csv", ROWS)
+    shown = cli("certify", model, "--data", data, "--out", tmp_path / "all").stdout
+    counts = {"changeable_texts": 8, "changeable_words": 8, "sampled_words": 20}
+    assert tac.Results(tmp_path / "all").summary["coverage"] == {"toy": counts}
+    for said in (shown, tac.Report(tmp_path / "all")._repr_html_()):
+        assert "can change 8 of the 10 texts" in said and "Warning" not in said
+    shards = [tmp_path / "0", tmp_path / "1"]
+    for folder in shards:
+        tac.certify(model, data, shard=f"{folder.name}/2", out=folder)
+    assert tac.Results(*shards).summary["coverage"] == {"toy": counts}
+
+    report = tac.Report(tac.certify(model, data, synonyms={"gut": ["fein"]}))
+    for suffix in ("html", "md", "tex"):
+        report.save(tmp_path / f"r.{suffix}")
+        assert "can change 0 of the 10 texts, with" in (tmp_path / f"r.{suffix}").read_text()
+
+
+@pytest.mark.parametrize("change", ["a verdict", "a verdict and a lost record", "a foreign text"])
+def test_the_gate_does_not_pass_on_edited_records(model, tmp_path, change):
+    def gate():
+        tac.certify(model, [("nice", 1), ("good", 1)], min_certified=1, out=tmp_path)
+
+    with pytest.raises(tac.GateError):
+        gate()
+    path = tmp_path / "records.jsonl"
+    lines = path.read_text().replace('"falsified"', '"certified"').splitlines(keepends=True)
+    if change == "a foreign text":  # A run that was killed has no summary.
+        (tmp_path / "summary.json").unlink()
+        lines[0] = lines[0].replace("nice", "good")
+    path.write_text(lines[0] if "lost" in change else "".join(lines))
+    for _ in ("at first", "and again"):
+        with pytest.raises(tac.GateError if "lost" in change else tac.InputError):
+            gate()

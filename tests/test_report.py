@@ -11,6 +11,7 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.reporting.tables import interval
 
+from .test_check import restate
 from .toys import PLAIN_REVIEWS
 
 HOSTILE = (
@@ -119,6 +120,7 @@ def test_smoothing_may_be_wrong_at_its_own_rate(substitution, textattack, tmp_pa
     (tmp_path / "records.jsonl").write_text(
         "".join(json.dumps(r.to_dict()) + "\n" for r in records)
     )
+    restate(tmp_path)
     report = tac.Report(results, tmp_path, check=False)
     assert ("bug in the certifier" in report.notes[0]) == loud
 

@@ -15,6 +15,7 @@ import textattack_certified as tac
 from textattack_certified import reporting
 from textattack_certified.threat.table import SynonymTable
 
+from .test_check import restate
 from .test_report import write_log
 from .toys import keyword_model, saved
 
@@ -70,14 +71,6 @@ def test_shards_in_any_order_and_given_twice(shards, tmp_path):
         tac.Report(copy, *shards)
 
 
-def test_figures_come_from_the_records(model, tmp_path):
-    summary = tac.certify(model, ROWS, out=tmp_path).summary
-    summary["verdicts"]["certified"] = 20
-    (tmp_path / "summary.json").write_text(json.dumps(summary | {"certified_accuracy": 1.0}))
-    report = tac.Report(tmp_path)
-    assert report.rows[0]["certified"] == 0.5 and "For 10 of 20 texts" in report._repr_html_()
-
-
 def in_every_order(*sources):
     """The log's row, after checking that no order of the sources changes any row or note."""
     reports = [tac.Report(*order) for order in permutations(sources)]
@@ -124,11 +117,10 @@ def test_a_log_goes_with_the_model_that_agrees_best(model, tmp_path):
 def forged(folder, like, records, command, **settings):
     """A results folder with these records, as a model that votes at 99.9% would leave it."""
     shutil.copytree(like, folder)
-    summary = json.loads((folder / "summary.json").read_text())
-    settings |= {"confidence": 0.999, "votes": None}
-    summary |= {"command": command, "examples": len(records), "settings": settings}
-    (folder / "summary.json").write_text(json.dumps(summary))
     (folder / "records.jsonl").write_text("".join(json.dumps(r.to_dict()) + "\n" for r in records))
+    data = tac.Results(like).summary["data"] | {"sample": len(records)}
+    settings |= {"confidence": 0.999, "votes": None}
+    restate(folder, command=command, settings=settings, data=data)
     return folder
 
 
@@ -146,7 +138,7 @@ def test_only_attacked_certificates_count_as_trials(
 ):
     """Ten broken certificates of ten are a bug, and ten of 2,500 are within the confidence."""
     like = tmp_path / "like"
-    tac.certify(model, ROWS, out=like)
+    tac.certify(model, [(f"good film {n}", 1) for n in range(2500)], sample=1, out=like)
     proofs = []
     attacks = []
     for index in range(2500):
@@ -199,13 +191,14 @@ def test_texts_without_labels_are_stable_and_have_no_accuracy(cli, model, tmp_pa
     assert "stable" in cli("certify", model, "--text", "good film").stdout
     summary = tac.Results(out).summary
     assert summary["labelled"] == 0 and summary["certified_accuracy"] == 0.5
-    assert "clean_accuracy" in summary
+    assert summary["clean_accuracy"] is None is tac.Results(out).clean_accuracy
     assert [tac.Report(out).rows[0][key] for key in ("clean", "certified")] == [None, 0.5]
 
 
 def test_clean_accuracy_is_over_the_texts_that_have_a_label(model):
     results = tac.certify(model, [("good", 0), ("good", 1), ("good", None), ("nice", None)])
     assert "clean accuracy 50.00% on the 2 with a label" in repr(results)
+    assert results.clean_accuracy == results.summary["clean_accuracy"] == 0.5
     report = tac.Report(results)
     assert [report.rows[0][key] for key in ("examples", "labelled", "clean")] == [4, 2, 0.5]
     assert "only 2 of its 4 texts have a label" in report.notes[0]

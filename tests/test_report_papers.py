@@ -3,6 +3,7 @@
 import json
 import shutil
 import statistics
+from contextlib import chdir
 
 import pytest
 
@@ -56,11 +57,12 @@ def test_only_texts_in_both_runs_are_compared(tmp_path):
 def seeds(tmp_path_factory):
     """Three seeds of two recipes."""
     root = tmp_path_factory.mktemp("seeds")
-    return [
-        certified(root / f"{method}-{seed}", WORDS[:broken], {"method": method, "seed": seed})
-        for method, counts in (("ibp", [4, 5, 7]), ("eibc", [0, 1, 2]))
-        for seed, broken in enumerate(counts)
-    ]
+    with chdir(root):
+        return [
+            certified(root / f"{method}-{seed}", WORDS[:broken], {"method": method, "seed": seed})
+            for method, counts in (("ibp", [4, 5, 7]), ("eibc", [0, 1, 2]))
+            for seed, broken in enumerate(counts)
+        ]
 
 
 def test_seeds_become_a_mean_and_a_deviation(cli, seeds, tmp_path):
@@ -101,7 +103,8 @@ def test_data_has_one_name_and_shares_it_with_no_other(seeds, tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in ROWS))
     sources = [seeds[0], tac.certify(model, path)]
-    assert [row["data"] for row in tac.Report(*sources).rows] == [str(path)] * 2
+    assert [row["data"] for row in tac.Report(*sources).rows] == ["rows.csv"] * 2
+    assert [row["data"] for row in tac.Report(*sources, names={path: "B"}).rows] == ["B"] * 2
     assert [row["data"] for row in tac.Report(*sources, names="the data=A").rows] == ["A"] * 2
     first, second = tac.Report(seeds[3], tac.certify(model, ROWS[::-1])).rows
     assert first["data"] != second["data"]

@@ -8,8 +8,8 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.cli import display
+from textattack_certified.models.base import Classifier
 from textattack_certified.reporting import covering
-from textattack_certified.results import Tally, read_records
 from textattack_certified.threat import wordnet
 from textattack_certified.threat.derived import by_rules
 from textattack_certified.threat.model import ThreatModel
@@ -17,6 +17,7 @@ from textattack_certified.threat.rules import Rules
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.typos import Edit
 
+from .test_check import restate
 from .test_report import write_log
 from .test_report_figures import in_every_order, views
 from .toys import keyword_model, saved
@@ -68,10 +69,7 @@ def recipe_run(folder, like, recipe, changes):
             record = replace(record, verdict=verdict, counterexample=changed, details=details)
         records.append(json.dumps(record.to_dict()) + "\n")
     (folder / "records.jsonl").write_text("".join(records))
-    summary = json.loads((folder / "summary.json").read_text())
-    summary |= {"command": "attack", "settings": {"recipe": recipe, "seed": 0}}
-    summary |= Tally(read_records(folder / "records.jsonl")).figures("attack")
-    (folder / "summary.json").write_text(json.dumps(summary))
+    restate(folder, command="attack", settings={"recipe": recipe, "seed": 0})
     return folder
 
 
@@ -186,7 +184,7 @@ def test_each_attacker_is_shown_and_no_tree_is(cli, model, tmp_path):
     one = cli("certify", model, "--text", "good film", *options).stdout
     assert "toy: certified" in one and "[good -> god] film (under inner-typos)" in one
     page = views(cli, tmp_path / "out", tmp_path)["html"]
-    assert "Broken under inner-typos" in page and "a typo of one edit inside each" in page
+    assert "Broken under inner-typos" in page and "but not at the first or last character" in page
     record = tac.Record(0, "a", 1, 1, details={"threats": {"typos": {"tree": [1], "nodes": 2}}})
     assert "tree" not in repr(record) and "nodes" in repr(record)
 
@@ -208,3 +206,29 @@ def test_a_recipes_caveats_are_given(cli, model, tmp_path, capsys):
     for said in (capsys.readouterr().out, " ".join(tac.Report(results).notes)):
         assert "would filter out" in said and "NLTK's" in said
     assert not tac.Report(tac.certify(model, ROWS, threat="typos")).notes
+
+
+def test_the_letters_of_typos_are_named_wherever_a_threat_is(cli, model, tmp_path):
+    command = ["certify", model, "--threat", "typos", "--max-swaps", 1]
+    shown = {"one text": cli(*command, "--text", "good film", "--out", tmp_path / "out").stdout}
+    shown["terminal"] = cli(*command, "--data", "demo:test", "--label-column", "none").stdout
+    shown |= views(cli, tmp_path / "out", tmp_path)
+    lacking = [name for name, text in shown.items() if "an ASCII letter inserted" not in text]
+    assert lacking == ["results", "report"]  # These two do not describe the threat.
+
+
+def test_words_that_the_model_never_read_are_counted_and_said(cli, model, tmp_path, monkeypatch):
+    def unread(self, text):
+        return {"unread_words": 7} if "good" in text else {}
+
+    monkeypatch.setattr(Classifier, "record_details", unread)
+    results = tac.certify(model, [*ROWS, ROWS[0]], threat=BOTH, out=tmp_path / "out")
+    assert results.summary["unread"] == {"texts": 2, "words": 14}
+    assert results[0].details["unread_words"] == 7 and tac.check(results).examples == 5
+    assert "never read 14 words in 2 texts" in cli("report", tmp_path / "out").stdout
+    assert "7 words, because the model cuts" in cli("predict", model, "--text", "good").stdout
+    assert (
+        "never read"
+        in cli("certify", model, "--data", "demo:test", "--label-column", "none").stdout
+    )
+    assert "unread" not in tac.certify(model, ROWS[1:]).summary

@@ -289,7 +289,10 @@ class Tally:
             self._by_attacker.setdefault(name, Counter())[finding["verdict"]] += 1
 
     def figures(self, command: str) -> dict[str, Any]:
-        """The keys of `summary.json` that follow from the records. Shares are of all texts."""
+        """The keys of `summary.json` that follow from the records.
+
+        Clean accuracy is a share of the labelled texts. The other accuracies are shares of all.
+        """
         counts = self._counts
         total = max(counts["examples"], 1)
         figures: dict[str, Any] = {
@@ -349,16 +352,17 @@ class Tally:
 def _count(record: Record, counts: Counter[str]) -> None:
     counts["examples"] += 1
     counts["labelled"] += record.label is not None
-    counts["correct"] += record.correct
+    counts["correct"] += record.correct and record.label is not None
     counts["survived"] += survived(record)
     counts["errors"] += "error" in record.details
     if record.verdict is not None:
         counts[record.verdict.value] += 1
 
 
-def _accuracies(counts: Counter[str], command: str) -> dict[str, float]:
+def _accuracies(counts: Counter[str], command: str) -> dict[str, Any]:
     total = max(counts["examples"], 1)
-    accuracies = {"clean_accuracy": counts["correct"] / total}
+    labelled = counts["labelled"]
+    accuracies = {"clean_accuracy": counts["correct"] / labelled if labelled else None}
     if command == "certify":
         accuracies["certified_accuracy"] = counts["certified"] / total
     elif command == "attack":
@@ -369,12 +373,6 @@ def _accuracies(counts: Counter[str], command: str) -> dict[str, float]:
 def _numbers_first(label: str) -> tuple[bool, int, str]:
     number = whole_number(label)
     return number is None, number or 0, label
-
-
-def labelled_share(figures: dict[str, Any], key: str) -> float:
-    """One of a summary's accuracies, over the texts that have a label. There must be some."""
-    counts = (round(each[key] * each["examples"]) for each in figures["classes"].values())
-    return sum(counts) / figures["labelled"]
 
 
 def rules_version(summary: dict[str, Any]) -> int:
@@ -394,6 +392,8 @@ def identity(summary: dict[str, Any]) -> dict[str, Any]:
         "threat_model": threat.get("fingerprint"),
         "table": threat["table_fingerprint"],
         "max_swaps": threat["max_swaps"],
+        # A record has each attacker's verdict under its name, and the first to break it decides.
+        "order or names of attackers": [each["table"] for each in threat.get("attackers", ())],
         "data": {key: value for key, value in summary["data"].items() if key not in _OF_THE_FILE},
         # `float64` changes nothing, and an attack's name decides its population and iterations.
         "settings": {

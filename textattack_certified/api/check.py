@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..checking.folder import check_folder
-from ..checking.judges import ModelSource, locate
+from ..checking.folder import check_run
+from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
-from ..reporting.collected import Results
-from ..results import read_summary
+from ..models.storage import CONFIG, find_model, read_config
+from ..reporting.collected import Results, folders_of
+from ..runs.locations import model_source
+from ..runs.shards import read_shards, require_all
 from .inputs import PathLike, classifier_of
 from .model_file import is_model_file
 
@@ -29,7 +31,7 @@ def check(
 
     Args:
         results: The `Results` of `certify`, `attack` or `predict`, their folder, or the folders of
-            their shards.
+            all their shards.
         model: The model, if it has moved since or was never in a folder.
         sample: Check only a random sample of this many records of each folder.
         seed: Seeds that sample.
@@ -39,7 +41,8 @@ def check(
 
     Raises:
         SoundnessError: Something does not hold. The message names the records.
-        InputError: The results or the model cannot be found.
+        InputError: The results or the model cannot be found, a shard is missing, or the folders
+            are not of one run.
 
     Example:
         >>> outcome = tac.check("runs/demo/certify", sample=20)
@@ -54,28 +57,33 @@ def check(
 def examine(results: Any, model: Any, sample: int | None, seed: int) -> Outcome:
     """`check`, which returns its failures and does not raise them."""
     if isinstance(results, Results):
-        folders = results._folders
+        folders = folders_of(results)
     elif isinstance(results, str | os.PathLike):
         folders = [Path(results)]
     else:
         folders = [Path(folder) for folder in results]
-    outcome = Outcome()
-    for folder in folders:
-        summary = read_summary(folder)
-        check_folder(folder, summary, _model_source(summary, model), sample, seed, outcome)
-    return outcome
+    shards = read_shards(folders)
+    require_all(shards)
+    folder, summary = next(iter(shards.items()))
+    return check_run(shards, _model_source(folder, summary, model), sample, seed)
 
 
-def _model_source(summary: dict[str, Any], model: Any) -> ModelSource:
+def _model_source(folder: Path, summary: dict[str, Any], model: Any) -> ModelSource:
     """A model that has a folder is read from there, whatever object stands for it."""
     described = summary["model"]
     smoothed = "confidence" in summary["settings"]
-    if model is None and described["name"].startswith("hf:") and not smoothed:
-        # Under the first rules, a Hugging Face model had a fingerprint that identified it badly.
-        model = described["name"] if "rules_version" in summary else None
+    if model is None:
+        model = model_source(described, folder)
+        if not isinstance(model, str):
+            return model
+        if smoothed or "rules_version" not in summary:
+            return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
     is_folder = isinstance(model, str | os.PathLike) and not str(model).startswith("hf:")
-    if model is None or (is_folder and not is_model_file(model)):
-        return locate(summary, model if isinstance(model, str | None) else Path(model))
+    if is_folder and not is_model_file(model):
+        found = find_model(model if isinstance(model, str) else Path(model))
+        if not (found / CONFIG).exists():
+            read_config(found)  # It says what the folder lacks.
+        return found
     # The run may have named the classes of a model that has no names.
     named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
     classifier = classifier_of(model, described["labels"] if named else None)

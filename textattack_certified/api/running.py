@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from ..certifiers.job import Job
 from ..data.selection import Selection
-from ..reporting.collected import Results
+from ..reporting.collected import Results, just_written
 from ..runs.loop import run
 from ..support.processes import processes
 from .inputs import PathLike
@@ -20,7 +20,6 @@ def run_job(job: Job, rows: Selection, out: PathLike | None) -> Results:
             temporary = TemporaryDirectory(prefix=".results-", dir="." if group.count > 1 else None)
         out = group.on_first(lambda: temporary.name if temporary else "")
     run(job, rows, Path(out))
-    results = Results(out)
-    results._keeps_alive = temporary
+    results = just_written(Path(out), temporary)
     group.wait()
     return results

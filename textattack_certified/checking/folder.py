@@ -1,6 +1,5 @@
-"""Checking one folder of results."""
+"""Checking the folder of a run, or the folders of its shards."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,60 +15,88 @@ from ..results import (
     joint_record,
     read_records,
     records_by_attacker,
+    rules_version,
 )
+from ..runs.consistency import CHECKSUM, MALFORMED, is_sample, recount
+from ..runs.shards import Shards
 from ..support.console import progress
 from ..support.errors import InputError, brief
+from ..threat.coverage import coverage_of
 from ..threat.model import RULES_VERSION
 from ..threat.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, bench_for
 from .outcome import Outcome
-from .summary import disagreements
+from .rows import foreign_row
 
 _NO_TREE = "certified by a search whose tree was not stored; certify them again"
-# What reading a forged or garbled record can raise.
-_MALFORMED = (ValueError, KeyError, IndexError, TypeError, AttributeError)
+_TEXTS_TRUSTED = "the sample's texts and labels, since these results have no checksum"
+_VERDICTS_OF: dict[str, set[Verdict | None]] = {
+    "predict": {None},
+    "certify": set(Verdict),
+    "attack": {verdict for verdict in Verdict if verdict is not Verdict.CERTIFIED},
+}
 
 Judges = list[AttackerJudge]
 
 
-def check_folder(
+def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int) -> Outcome:
+    """The summaries are held against all records, sampled or not."""
+    first_folder, first = next(iter(shards.items()))
+    if rules_version(first) > RULES_VERSION:
+        raise InputError(
+            f"{first_folder} is from a later version of textattack-certified. Upgrade it."
+        )
+    Sampler(sample, seed)  # It refuses a bad size.
+    outcome = Outcome()
+    indices: dict[Path, list[int]] = {folder: [] for folder in shards}
+    try:
+        _, faults = recount(shards, lambda record, folder: indices[folder].append(record.index))
+        outcome.examples = sum(map(len, indices.values()))
+        for folder, index, reason in faults:
+            outcome.failures.append((index, reason + f" (in {folder})" * (len(shards) > 1)))
+        for folder, summary in shards.items():
+            judges = _judges(folder, summary, model, outcome)
+            _check_folder(folder, summary, indices[folder], judges, Sampler(sample, seed), outcome)
+    except (InputError, NotThisModel) as error:
+        index = next(iter(indices[first_folder]), None)
+        outcome.failures.append((index, f"neither it nor any other can be confirmed: {error}"))
+    except MALFORMED as error:
+        outcome.failures.append((None, f"{SUMMARY} or {RECORDS} is malformed ({brief(error)})"))
+    return outcome
+
+
+def _judges(folder: Path, summary: dict[str, Any], model: ModelSource, outcome: Outcome) -> Judges:
+    """One for each verdict of a record. What is found on the way is added to `outcome`."""
+    threat = read_threat(folder, summary["threat_model"])
+    bench = bench_for(summary, threat, model)
+    texts_trusted = CHECKSUM not in summary and is_sample(summary["data"])
+    trusted = bench.trusted + [_TEXTS_TRUSTED] * texts_trusted
+    outcome.trusted += [each for each in trusted if each not in outcome.trusted]
+    if "coverage" in summary and rules_version(summary) == RULES_VERSION:
+        texts = (record.text for record in read_records(folder / RECORDS))
+        if (counted := coverage_of(threat, texts)) != summary["coverage"]:
+            reason = (
+                f"{SUMMARY} gives coverage as {summary['coverage']}, and {RECORDS} as {counted}"
+            )
+            outcome.failures.append((None, reason))
+    # An attack's record has one verdict, however many attackers there are.
+    attackers = threat.attackers if summary["command"] == "certify" else (threat,)
+    return [AttackerJudge(attacker, bench.judge_under) for attacker in attackers]
+
+
+def _check_folder(
     folder: Path,
     summary: dict[str, Any],
-    model: ModelSource,
-    sample: int | None,
-    seed: int,
+    indices: list[int],
+    judges: Judges,
+    sampler: Sampler,
     outcome: Outcome,
 ) -> None:
-    """Add to `outcome` what is found. The summary is held against all records, sampled or not."""
-    if summary.get("rules_version", 1) > RULES_VERSION:
-        raise InputError(f"{folder} is from a later version of textattack-certified. Upgrade it.")
-    sampler = Sampler(sample, seed)
-    indices = []
-
-    def listed() -> Iterator[Record]:
-        for record in read_records(folder / RECORDS):
-            indices.append(record.index)
-            sampler.offer(record.index)
-            yield record
-
-    try:
-        outcome.failures += disagreements(summary, listed())
-        outcome.examples += len(indices)
-        threat = read_threat(folder, summary["threat_model"])
-        bench = bench_for(summary, threat, model)
-        # An attack's record has one verdict, however many attackers there are.
-        attackers = threat.attackers if summary["command"] == "certify" else (threat,)
-        judges = [AttackerJudge(attacker, bench.judge_under) for attacker in attackers]
-    except (InputError, NotThisModel) as error:
-        first = indices[0] if indices else None
-        outcome.failures.append((first, f"neither it nor any other can be confirmed: {error}"))
-        return
-    except _MALFORMED as error:
-        outcome.failures.append((None, f"{SUMMARY} or {RECORDS} is malformed ({brief(error)})"))
-        return
-    outcome.trusted += [each for each in bench.trusted if each not in outcome.trusted]
-
+    if (foreign := foreign_row(summary["data"], indices)) is not None:
+        outcome.failures.append((foreign, "it is not a row of the run's sample and shard"))
+    for index in indices:
+        sampler.offer(index)
     chosen = sampler.chosen()
     if chosen is not None and len(chosen) < len(indices):
         outcome.unchecked["not in the sample"] += len(indices) - len(chosen)
@@ -84,11 +111,13 @@ def _check_record(
     record: Record, summary: dict[str, Any], judges: Judges, outcome: Outcome
 ) -> None:
     def reason_against(claimed: Record) -> str | None:
+        if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
+            return f"{summary['command']} makes no such record"
         try:
             if OUTSIDE_THREAT in claimed.details:
                 return _refutation_outside(claimed, summary, judges)
             return _refutation(claimed, summary["model"]["labels"], judges)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             return f"it is malformed ({brief(error)})"
 
     if _lacks_its_tree(record, summary):

@@ -1,4 +1,4 @@
-"""Finding the model of some results, and the judge of their verdicts."""
+"""The judge of a run's verdicts, for a model that is the run's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..models.base import Classifier
-from ..models.storage import CONFIG, find_model, load_model, read_config, read_stored
+from ..models.storage import load_model, read_config, read_stored
 from ..proofs.network import Network
 from ..proofs.textcnn import TextCNNJudge
 from ..proofs.verdicts import Judge
@@ -31,25 +31,6 @@ class Bench:
 
     judge_under: Callable[[ThreatModel], Judge]
     trusted: list[str]
-
-
-def locate(summary: dict[str, Any], given: str | Path | None) -> Path | None:
-    """The model's folder: the one given, or where the run found it. None if it never had one."""
-    if given is not None:
-        folder = find_model(given)
-        if not (folder / CONFIG).exists():
-            read_config(folder)  # It says what the folder lacks.
-        return folder
-    described = summary["model"]
-    if described["folder"] is None:
-        return None
-    for place in (described["folder"], described["name"]):
-        if Path(place).is_dir():
-            return Path(place)
-    raise InputError(
-        f"The model of these results is no longer at {described['folder']}. "
-        "Say where it is with --model."
-    )
 
 
 def bench_for(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Bench:

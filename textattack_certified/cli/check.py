@@ -10,7 +10,7 @@ from . import options as o
 
 def check(
     results: Annotated[
-        list[Path], Argument(metavar="RESULTS...", help="A folder of results, or their shards.")
+        list[Path], Argument(metavar="RESULTS...", help="A folder of results, or all their shards.")
     ],
     model: Annotated[
         str | None, Option("--model", metavar="MODEL", help="The model, if it has moved.")

@@ -12,21 +12,24 @@ from rich.text import Text
 
 from ..reporting import tables
 from ..reporting.classes import CLASSES_SHOWN, class_grid
-from ..reporting.collected import Results, threat_of
+from ..reporting.collected import Results, rules_in_words, threat_of
 from ..reporting.covering import describe_cover, find_cover
 from ..reporting.examples import swaps_shown
 from ..reporting.wording import (
     caveats,
     counted,
+    coverage_in_words,
     headline,
     is_smoothed,
     successes_outside,
     threat_in_words,
+    unread_in_words,
 )
 from ..results import (
     OUTSIDE_THREAT,
     SAFE_SWAPS,
     THREATS,
+    UNREAD_WORDS,
     UNSMOOTHED,
     Record,
     Verdict,
@@ -42,7 +45,7 @@ _PREDICTIONS_SHOWN = 10
 _CAPS_SHOWN = 10
 _CHARACTERS_SHOWN = 100
 # What `--json` adds to the summary of one `--text`.
-_ANSWER_KEYS = ("prediction", "probability", "verdict", "counterexample")
+_ANSWER_KEYS = ("prediction", "probability", "verdict", "counterexample", UNREAD_WORDS)
 # A table that goes to a file or a pipe is not folded to fit a terminal.
 _PIPE_WIDTH = 200
 _LEAST_NAME_WIDTH = 10
@@ -88,7 +91,7 @@ def summary(results: Results, out: Path | None) -> None:
     found = results.summary
     if found["command"] == "predict" and out is None:
         _first_predictions(results)
-    line((headline(found, results), "bold"), f" ({duration(found['seconds'])})")
+    line((headline(found), "bold"), f" ({duration(found['seconds'])})")
     if found["command"] != "predict":
         for verdict, count in found["verdicts"].items():
             if count:
@@ -96,6 +99,10 @@ def summary(results: Results, out: Path | None) -> None:
         by_cap(found)
         line(f"Threat model: {threat_in_words(found)}.")
         _each_attacker(found)
+        for sentence in filter(None, [*rules_in_words(results), coverage_in_words(found)]):
+            line(sentence)
+    if unread := unread_in_words(found):
+        line(unread)
     if classes := class_grid([("", found)], is_smoothed(found)):
         grid(classes, CLASSES_SHOWN)
     if found["settings"].get("recipe"):
@@ -162,6 +169,8 @@ def one_text(results: Results, record: Record | None = None) -> None:
     record = record or results[0]
     line("text        ", record.text)
     line("prediction  ", (_prediction(record), "bold"), _which_model(record))
+    if unread := record.details.get(UNREAD_WORDS):
+        line("unread      ", f"{counted(unread, 'word')}, because the model cuts long texts")
     if record.verdict is None:
         return
     threat = threat_of(results)
@@ -169,6 +178,8 @@ def one_text(results: Results, record: Record | None = None) -> None:
     line("verdict     ", (record.verdict, f"bold {_colour(record.verdict)}"), _explanation(record))
     sentences = _sentences(threat.count(record.text))
     line("covers      ", f"{sentences} ({threat_in_words(results.summary)})")
+    for sentence in rules_in_words(results):
+        line("            ", sentence)
     if details.get("draws"):
         line(
             "votes       ",

@@ -25,7 +25,7 @@ def show(contents: Contents, by_threat: bool) -> None:
         _across("Models against threats", contents.by_threat)
     for change in contents.changes:
         _change(change)
-    for note in (*contents.notes, *contents.alarms):
+    for note in (*contents.rules, *contents.notes, *contents.alarms):
         line(note)
 
 

@@ -1,32 +1,32 @@
 """The results of one run, read from its folder or from the folders of its shards."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from ..results import RECORDS, Record, Tally, identity, merge_records, read_records, read_summary
+from ..results import RECORDS, Record, merge_records, read_records
+from ..runs.consistency import CHECKSUM, recount
+from ..runs.shards import Shards, are_all_there, read_shards, require_all, shard_count
 from ..support.console import note
-from ..support.errors import InputError
-from ..support.files import damaged, differences, sha256
+from ..support.files import damaged
+from ..threat.coverage import total_coverage
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat
+from ..threat.wording import covered_changes
 from .wording import headline, threat_in_words
 
 if TYPE_CHECKING:
     import pandas
 
-_BLOCK_BYTES = 2**20
-
 
 class Results(Sequence[Record]):
     """The records of a finished run, in the order of the data's rows.
 
-    Results are whole or refused: an unfinished run, a folder with more or fewer records than its
-    summary says, and folders that are not shards of one run all raise `InputError`. Where shards
-    are missing, a note and `summary["data"]["shard"]` say so. Opening results proves nothing about
-    their verdicts: `check` does that.
+    Opening results reads every record once. An unfinished run, records that contradict their
+    summary or its checksum, and folders that are not shards of one run all raise `InputError`.
+    Where shards are missing, a note and `summary["data"]["shard"]` say so, and `check` and `Report`
+    refuse the results. Opening results proves nothing about their verdicts: `check` does that.
 
     Iterating streams the records from the disk. Indexing reads them all into memory, once.
 
@@ -40,16 +40,20 @@ class Results(Sequence[Record]):
     """
 
     def __init__(self, *folders: str | os.PathLike[str]) -> None:
-        if not folders:
-            raise InputError("Results needs the folder of a run, or the folders of its shards.")
-        shards = _read_shards([Path(folder) for folder in folders])
+        shards = read_shards(map(Path, folders))
+        self._hold(shards, _figures(shards))
+        if len(shards) > 1 and not are_all_there(shards):
+            count = shard_count(next(iter(shards.values())))
+            note(f"Only {len(shards)} of the run's {count} shards are here.")
+
+    def _hold(self, shards: Shards, figures: dict[str, Any]) -> None:
         self._folders = [folder.absolute() for folder in shards]
-        self._summaries = list(shards.values())
+        self._summary = _joined(shards) | figures
         self._loaded: list[Record] | None = None
-        # A temporary folder, which must live as long as these results do.
+        # Temporary folders, which must live as long as these results do.
         self._keeps_alive: Any = None
 
-    @cached_property
+    @property
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds. For shards, the figures are those of all their records.
 
@@ -57,19 +61,10 @@ class Results(Sequence[Record]):
             >>> tac.Results("runs/demo/certify").summary["examples"]
             300
         """
-        first, *others = self._summaries
-        if not others:
-            return first
-        names = [summary["data"]["shard"] for summary in self._summaries]
-        shard = None if len(names) == _shard_count(first) else ", ".join(names)
-        joined = {
-            "seconds": sum(summary["seconds"] for summary in self._summaries),
-            "data": first["data"] | {"shard": shard},
-        }
-        return first | Tally(self).figures(first["command"]) | joined
+        return self._summary
 
     def __len__(self) -> int:
-        return sum(summary["examples"] for summary in self._summaries)
+        return self._summary["examples"]
 
     def __iter__(self) -> Iterator[Record]:
         if self._loaded is not None:
@@ -93,11 +88,8 @@ class Results(Sequence[Record]):
         return self._loaded[index]
 
     @property
-    def clean_accuracy(self) -> float:
-        """The share of all texts that the model gets right as they are.
-
-        A text without a label counts as right unless the model abstained, so this is an accuracy
-        only where `summary["labelled"]` equals `len(results)`.
+    def clean_accuracy(self) -> float | None:
+        """The share of the labelled texts that the model gets right, or None if there are none.
 
         Example:
             >>> rows = [("A good film", "positive"), ("A good film", "negative")]
@@ -142,7 +134,7 @@ class Results(Sequence[Record]):
         return pandas.DataFrame([record.to_dict() for record in self])
 
     def __repr__(self) -> str:
-        return f"<Results of {self.summary['command']}: {headline(self.summary, self)}>"
+        return f"<Results of {self.summary['command']}: {headline(self.summary)}>"
 
     def _repr_html_(self) -> str:
         from .templates import SYMBOLS, notebook_view
@@ -152,10 +144,52 @@ class Results(Sequence[Record]):
         for verdict, count in summary["verdicts"].items():
             if count:
                 table.append([f"{SYMBOLS[verdict]} {verdict}", f"{count:,}"])
-        caption = f"{summary['command']} with {summary['model']['name']}: {headline(summary, self)}"
+        caption = f"{summary['command']} with {summary['model']['name']}: {headline(summary)}"
         if summary["command"] == "predict":
             return notebook_view(table, caption)
-        return notebook_view(table, caption, f"Threat model: {threat_in_words(summary)}.")
+        remarks = [f"Threat model: {threat_in_words(summary)}.", *rules_in_words(self)]
+        return notebook_view(table, caption, " ".join(remarks))
+
+
+def just_written(folder: Path, keeps_alive: Any) -> Results:
+    """The results of a run that has this moment counted its own records."""
+    results = Results.__new__(Results)
+    results._hold(read_shards([folder]), {})
+    results._keeps_alive = keeps_alive
+    return results
+
+
+def whole_run(folders: Iterable[Path], keeps_alive: Any) -> Results:
+    """Results that lack no shard, with their records in memory."""
+    shards = read_shards(folders)
+    records: list[Record] = []
+    results = Results.__new__(Results)
+    results._hold(shards, _figures(shards, records))
+    require_all(shards)
+    results._loaded = records
+    results._keeps_alive = keeps_alive
+    return results
+
+
+def _figures(shards: Shards, kept: list[Record] | None = None) -> dict[str, Any]:
+    """As the records give them, if the summaries agree. The records are added to `kept`."""
+    figures, faults = recount(shards, None if kept is None else lambda each, _: kept.append(each))
+    for folder, index, reason in faults:
+        raise damaged(folder / RECORDS, reason if index is None else f"record {index}: {reason}")
+    return figures
+
+
+def _joined(shards: Shards) -> dict[str, Any]:
+    first, *others = summaries = list(shards.values())
+    if not others:
+        return first
+    names = ", ".join(summary["data"]["shard"] for summary in summaries)
+    joined = {key: value for key, value in first.items() if key != CHECKSUM}
+    joined["seconds"] = sum(summary["seconds"] for summary in summaries)
+    joined["data"] = first["data"] | {"shard": None if are_all_there(shards) else names}
+    if "coverage" in first:
+        joined["coverage"] = total_coverage(each.get("coverage", {}) for each in summaries)
+    return joined
 
 
 def folders_of(results: Results) -> list[Path]:
@@ -167,46 +201,11 @@ def threat_of(results: Results) -> ThreatModel:
     return read_threat(results._folders[0], results.summary["threat_model"])
 
 
-def unsharded_identity(summary: dict[str, Any]) -> dict[str, Any]:
-    """What all shards of one run share."""
-    shared = identity(summary)
-    shared["data"]["shard"] = _shard_count(summary)
-    return shared
-
-
-def _shard_count(summary: dict[str, Any]) -> int:
-    return int((summary["data"]["shard"] or "0/1").partition("/")[2])
-
-
-def _read_shards(folders: list[Path]) -> dict[Path, dict[str, Any]]:
-    """One folder for each shard, with its summary, in an order that is not the arguments'."""
-    summaries = {folder: _read_whole(folder) for folder in sorted(folders)}
-    first_folder, first = next(iter(summaries.items()))
-    by_shard: dict[str, Path] = {}
-    for folder, summary in summaries.items():
-        if changed := differences(unsharded_identity(first), unsharded_identity(summary)):
-            raise InputError(
-                f"{folder} and {first_folder} differ in {', '.join(changed)}, so they are not "
-                "shards of one run. Read them one by one."
-            )
-        twin = by_shard.setdefault(summary["data"]["shard"] or "0/1", folder)
-        if twin != folder and sha256(twin / RECORDS) != sha256(folder / RECORDS):
-            raise InputError(
-                f"{folder} and {twin} hold different records of the same rows. Give one of them."
-            )
-    if len(folders) > 1 and len(by_shard) < _shard_count(first):
-        note(f"Only {len(by_shard)} of the run's {_shard_count(first)} shards are here.")
-    return {folder: summaries[folder] for _, folder in sorted(by_shard.items())}
-
-
-def _read_whole(folder: Path) -> dict[str, Any]:
-    """The folder's summary, if there are as many records as it says. None of them is parsed."""
-    summary = read_summary(folder)
-    lines = 0
-    with (folder / RECORDS).open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            lines += block.count(b"\n")
-    if lines != summary["examples"]:
-        cause = f"it has {lines:,} records, and the summary says {summary['examples']}"
-        raise damaged(folder / RECORDS, cause)
-    return summary
+def rules_in_words(results: Results) -> list[str]:
+    """Exactly what each attacker may do, where that is more than its table's name says."""
+    described = results.summary["threat_model"]
+    if not any("rules" in each for each in described.get("attackers", [described])):
+        return []
+    threat = threat_of(results)
+    pairs = zip(threat.attackers, covered_changes(threat), strict=True)
+    return [f"{attacker.name}: {sentence}" for attacker, sentence in pairs if attacker.rules]

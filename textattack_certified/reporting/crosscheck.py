@@ -1,12 +1,13 @@
 """Comparing attacks with certificates."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ..results import EXHAUSTIVE, Record, Verdict
-from ..support.errors import InputError, excerpt
+from ..support.errors import excerpt
 from .covering import Cover, describe_cover, find_cover
+from .replay import model_at_hand
+from .stock_logs import SAME_ANSWER
 from .studies import Run, Study, example_key
 from .wording import successes_outside
 
@@ -147,6 +148,13 @@ def _certificates_of_model(study: Study, studies: list[Study]) -> list[Run]:
     return [run for other in same_model for run in other.certificates]
 
 
+def broken_certificates(records: list[Record], study: Study, studies: list[Study]) -> list[Record]:
+    """The successes among the records that a certificate of the study's model rules out."""
+    successes = [record for record in records if record.counterexample is not None]
+    runs = _certificates_of_model(study, studies)
+    return list({id(each): each for run in runs for each in _broken(run, successes)}.values())
+
+
 def _on_certified_texts(certificates: Run, records: list[Record]) -> list[Record]:
     certified = {
         (record.text, record.prediction)
@@ -184,15 +192,8 @@ def _are_too_many(broken: list[Record], certificates: Run, attack: Run) -> bool:
 def _confirmed_by_votes(successes: list[Record], study: Study) -> list[Record] | None:
     """The successes that fresh votes confirm, or None if the model is not at hand."""
     from ..certifiers.registry import predictor
-    from ..models.storage import load_model
 
-    if not study.model.get("folder"):
-        return None
-    try:
-        model = load_model(Path(study.model["folder"]))
-    except InputError:
-        return None
-    if model.fingerprint != study.model["fingerprint"]:
+    if not (model := model_at_hand(study)):
         return None
     confidence = max(run.confidence or 0 for run in study.runs)
     voter = predictor(model, seed=0, confidence=confidence)
@@ -239,6 +240,8 @@ def describe(attack: Run, study: Study, finding: Finding) -> list[str]:
             f"{finding.unconfirmed} successes may be noise: the model was not found where it was "
             "certified, so they were neither confirmed nor held against the certificates."
         )
+    if same := sum(record.details.get("reason") == SAME_ANSWER for record in attack.records):
+        notes.append(f"{same} logged successes left the answer as it was, and count as failures.")
     if errors := attack.figures["errors"]:
         notes.append(f"{errors} texts could not be attacked, and do not count as robust.")
     if finding.reference and finding.certified is None:
@@ -246,5 +249,5 @@ def describe(attack: Run, study: Study, finding: Finding) -> list[str]:
             "some of its rows were not certified. Use the same --sample and --seed for both."
         )
     if not study.own_runs:
-        notes.append("no results here have its texts and predictions, so it was not cross-checked.")
+        notes.append("no results here have its texts and answers, so it was not cross-checked.")
     return notes

@@ -1,14 +1,15 @@
-"""Failing a build whose certified accuracy is too low."""
+"""Failing a build whose certified accuracy is too low, or rests on too little evidence."""
 
 from dataclasses import asdict, dataclass
 from numbers import Real
+from typing import Any
 
-from ..results import labelled_share
-from ..support.console import note
 from ..support.errors import GateError, InputError, excerpt
-from .collected import Results
+from ..threat.coverage import LEAST_SHARE_OF_TEXTS, coverage_of
+from .collected import Results, threat_of
 
 _CLASSES_NAMED = 5
+_LEAST_SHARE_LABELLED = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,35 +31,78 @@ class Gate:
         return {flag: least for flag, least in flags.items() if least is not None}
 
     def passed(self, results: Results) -> Results:
-        """The results, unless they fall short. Then `GateError` is raised, and holds them."""
-        if not self._given():
+        """The results, unless they fall short. Then `GateError` is raised, and holds them.
+
+        Figures that would pass and are no evidence raise `InputError`.
+        """
+        if not (given := self._given()):
             return results
-        summary = results.summary
-        if not summary["labelled"]:
-            raise InputError(
-                f"{next(iter(self._given()))} needs labels, and no text here has one, so there is "
-                "no accuracy to judge. Add labels, or name their column with --label-column."
-            )
-        failures = []
-        overall = labelled_share(summary, "certified_accuracy")
-        if self.min_certified is not None and overall < self.min_certified:
-            shortfall = _shortfall(overall, summary["labelled"], self.min_certified)
-            failures.append(f"Certified accuracy is {shortfall}.")
-        if self.min_class_certified is not None:
-            failures += _class_failures(results, self.min_class_certified)
-        if failures:
+        if failures := self._failures(results.summary):
             error = GateError(" ".join(failures))
             error.results = results
             raise error
+        if lack := self._lack_of_evidence(results):
+            raise InputError(f"The gate ({' and '.join(given)}) {lack}")
         return results
 
+    def _failures(self, summary: dict[str, Any]) -> list[str]:
+        labelled = summary["labelled"]
+        if not labelled:
+            return []
+        failures = []
+        classes = summary["classes"]
+        certified = sum(round(c["certified_accuracy"] * c["examples"]) for c in classes.values())
+        if self.min_certified is not None and certified / labelled < self.min_certified:
+            shortfall = _shortfall(certified / labelled, labelled, self.min_certified)
+            failures.append(f"Certified accuracy is {shortfall}.")
+        if self.min_class_certified is not None:
+            failures += _class_failures(classes, self.min_class_certified)
+        return failures
 
-def _class_failures(results: Results, least: float) -> list[str]:
-    classes = results.summary["classes"]
-    absent = [label for label in results.summary["model"]["labels"] if str(label) not in classes]
-    if absent:
-        listed = ", ".join(map(excerpt, absent[:_CLASSES_NAMED]))
-        note(f"The gate cannot judge {len(absent):,} of the classes, which no text has: {listed}.")
+    def _lack_of_evidence(self, results: Results) -> str | None:
+        summary = results.summary
+        labelled, examples = summary["labelled"], summary["examples"]
+        if shard := summary["data"]["shard"]:
+            return (
+                f"judges a whole run, and this is only its shard {shard}. Leave out --shard, and "
+                "save time with --sample or with several processes."
+            )
+        if labelled < _LEAST_SHARE_LABELLED * examples:
+            return (
+                f"needs labels for at least half of the texts, and {labelled:,} of {examples:,} "
+                "have one. Add labels, name their column with --label-column, or leave out the "
+                "texts that have none."
+            )
+        absent = [
+            name for name in summary["model"]["labels"] if str(name) not in summary["classes"]
+        ]
+        if absent and self.min_class_certified is not None:
+            listed = ", ".join(map(excerpt, absent[:_CLASSES_NAMED]))
+            return (
+                f"cannot judge {len(absent):,} of the model's classes, which no text has: "
+                f"{listed}. Add texts of each class, or use --min-certified alone."
+            )
+        return _idle_attacker(results)
+
+
+def _idle_attacker(results: Results) -> str | None:
+    """A text that an attacker cannot change is certified against it, however frail the model."""
+    labelled = results.summary["labelled"]
+    coverage = results.summary["coverage"]
+    if labelled < len(results):
+        texts = (record.text for record in results if record.label is not None)
+        coverage = coverage_of(threat_of(results), texts)
+    for name, counts in coverage.items():
+        if counts["changeable_texts"] < LEAST_SHARE_OF_TEXTS * labelled:
+            return (
+                f"needs a threat that can change at least {LEAST_SHARE_OF_TEXTS:.0%} of the "
+                f"labelled texts, and {excerpt(name)} can change {counts['changeable_texts']:,} of "
+                f"{labelled:,}. Use a table that has their words, and a cap on swaps above 0."
+            )
+    return None
+
+
+def _class_failures(classes: dict[str, Any], least: float) -> list[str]:
     shares = {label: figures["certified_accuracy"] for label, figures in classes.items()}
     worst = min(shares, key=lambda label: shares[label])
     below = sum(share < least for share in shares.values())

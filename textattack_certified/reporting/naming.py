@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ..runs.locations import known_paths, short_name
 from ..support.errors import InputError, excerpt
 from .collected import folders_of
 from .studies import Study
@@ -18,43 +19,42 @@ def assign_names(studies: Sequence[Study], names: Names) -> None:
     """Set each study's `name`, `data` and `family`, and each run's `threat_name`."""
     runs = [each for study in studies for run in study.own_runs for each in (run, *run.parts)]
     threats = [(run.described["table_fingerprint"], run.described["table"]) for run in runs]
-    data = [
-        (run.summary["data"]["fingerprint"], run.summary["data"]["name"])
-        for study in studies
-        for run in study.own_runs
-    ]
-    known = [study.name for study in studies] + [name for _, name in (*data, *threats)]
-    known += [folder for study in studies for folder in _folders(study)]
+    described = [run.summary["data"] for study in studies for run in study.own_runs]
+    data = [(each["fingerprint"], each["name"]) for each in described]
+    data_paths = [(each["fingerprint"], path) for each in described for path in known_paths(each)]
+    known = [study.name for study in studies] + [name for _, name in (*data, *threats, *data_paths)]
+    known += [path for study in studies for path in _paths(study)]
     known += _one_name_each(threats).values()
     renames = dict(_parsed(names, list(dict.fromkeys(known))))
 
     def renamed(*aliases: str) -> str | None:
         return next((new for old, new in renames.items() if _matches(old, aliases)), None)
 
-    def chosen(pairs: list[tuple[str, str]]) -> dict[Any, str]:
+    def chosen(pairs: list[tuple[str, str]], aliases: list[tuple[str, str]]) -> dict[Any, str]:
         return {
-            key: renamed(name, *(alias for own, alias in pairs if own == key)) or name
+            key: renamed(name, *(alias for own, alias in pairs + aliases if own == key)) or name
             for key, name in _one_name_each(pairs).items()
         }
 
-    threat_names = chosen(threats)
+    threat_names = chosen(threats, [])
     for run in runs:
         run.threat_name = threat_names[run.described["table_fingerprint"]]
-    data_names = chosen(data)
+    data_names = chosen(data, data_paths)
     families: dict[tuple[str, str], list[Study]] = defaultdict(list)
     for study in studies:
         study.data = data_names.get(study.data_fingerprint, study.data)
-        if name := renamed(study.name, *_folders(study)):
+        if name := renamed(study.name, *_paths(study)):
             study.name = name
             families["name", name].append(study)
         else:
+            study.name = short_name(study.name)
             families[_origin(study, studies)].append(study)
     _name_families(list(families.values()))
 
 
 def _one_name_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
     """From pairs of a fingerprint and a name. Where two share a name, it gets the fingerprint."""
-    name_of = dict(sorted(pairs, reverse=True))
+    name_of = {key: short_name(name) for key, name in sorted(pairs, reverse=True)}
     taken = list(name_of.values())
     return {
         key: name if taken.count(name) == 1 else f"{name} ({key[:6]})"
@@ -62,9 +62,11 @@ def _one_name_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
     }
 
 
-def _folders(study: Study) -> list[str]:
+def _paths(study: Study) -> list[str]:
+    """The folders of its results, and where its model was."""
     results = [run.results for run in study.runs if run.results is not None]
-    return [str(folder) for each in results for folder in folders_of(each)]
+    folders = [str(folder) for each in results for folder in folders_of(each)]
+    return folders + known_paths(study.model) if results else []
 
 
 def _matches(pattern: str, aliases: Iterable[str]) -> bool:

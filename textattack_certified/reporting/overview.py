@@ -1,12 +1,14 @@
 """Tables across models: means over seeds, and each model against each threat."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from . import tables, wording
+from ..results import rules_version
+from . import tables
 from .covering import find_cover
 from .crosscheck import Finding
 from .studies import Run, Study, merit
@@ -20,11 +22,34 @@ def over_seeds(rows_of: dict[Study, list[Row]]) -> list[Row]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for study, rows in rows_of.items():
         for run, row in zip(study.runs, rows, strict=True):
-            settings = {key: value for key, value in run.settings.items() if key != "seed"}
             alike = [study.family, study.data_fingerprint, row["threat"], row["examples"]]
-            key = json.dumps([*alike, run.name, settings], sort_keys=True)
-            groups[key].append(row | {"model": study.family})
-    return [_averaged(rows, tables.NAMES) | _totals(rows) for rows in groups.values()]
+            key = json.dumps([*alike, *_all_but_the_seed(study, run)], sort_keys=True)
+            named = {"model": study.family, "run_of_any_seed": _name_of_any_seed(study, run)}
+            groups[key].append(row | named)
+    return [
+        _averaged(rows, tables.NAMES) | _totals(rows) | {"run": _shared_name(rows)}
+        for rows in groups.values()
+    ]
+
+
+def _all_but_the_seed(study: Study, run: Run) -> list[Any]:
+    """A log records no settings, so its texts and its path are all that tell of its attack."""
+    if run.is_log:
+        return [_name_of_any_seed(study, run), sorted(record.text for record in run.records)]
+    settings = {key: value for key, value in run.settings.items() if key != "seed"}
+    return [run.name, settings, rules_version(run.summary)]
+
+
+def _name_of_any_seed(study: Study, run: Run) -> str:
+    """A log's name has a * for the seed of its model, as in `eibc-*/log.csv`."""
+    origin = study.model.get("origin")
+    if not run.is_log or not origin:
+        return run.name
+    return re.sub(rf"(?<![0-9]){re.escape(str(origin['seed']))}(?![0-9])", "*", run.name)
+
+
+def _shared_name(rows: Rows) -> str:
+    return rows[0]["run_of_any_seed" if len(rows) > 1 else "run"]
 
 
 def _averaged(rows: Rows, names: tuple[str, ...]) -> Row:
@@ -105,7 +130,7 @@ def _cell(study: Study, threat: str, runs: list[Run]) -> Row:
         "threat": threat,
         "examples": len(largest.records),
         "labelled": largest.figures["labelled"],
-        "clean": wording.clean_accuracy(largest.records),
+        "clean": largest.figures["clean_accuracy"],
         "smoothed": study.votes,
         "unsmoothed": largest.figures.get("unsmoothed_accuracy"),
     }

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..results import EXHAUSTIVE, Verdict
+from ..threat.wording import covered_changes
 from . import examples, tables, wording
 from .changes import describe_change
 from .classes import CLASSES_SHOWN
@@ -80,7 +81,12 @@ def _claim(study: Study, run: Run) -> dict[str, Any]:
         "examples": run.figures["examples"],
         "labelled": run.figures["labelled"],
         "attackers": [
-            {"name": part.threat_name, "may": wording.what_it_may_do(study.threat_for(part))}
+            {
+                "name": part.threat_name,
+                "may": " ".join(covered_changes(study.threat_for(part))),
+                "left_out": wording.phrases_left_out(part.described),
+                "coverage": run.summary.get("coverage", {}).get(part.described["table"]),
+            }
             for part in run.parts or [run]
         ],
         "fingerprint": run.described["table_fingerprint"],

@@ -11,7 +11,7 @@ from ..support.stamps import is_unedited, is_unedited_csv, stamped, stamped_csv
 from . import overview, tables
 from .changes import changes
 from .classes import class_rows
-from .collected import Results
+from .collected import Results, rules_in_words
 from .crosscheck import Finding, cross_check, describe, describe_conflicts
 from .fixes import Fixes, counterexamples
 from .gathering import Source, gather
@@ -35,9 +35,10 @@ _STAMPS = dict.fromkeys((*_PAGE_SUFFIXES, ".md"), "<!-- Report. {} -->") | {".te
 class Report:
     """Clean, attacked and certified accuracy side by side, with each attack checked against proofs.
 
-    Every figure is counted from the records, and results that are not whole are refused. The rows
-    follow the order of the sources, and no figure does. The one exception is a log that fits
-    several models equally well: it goes with the results before it, and a note says so.
+    Every figure is counted from the records. Results that lack a shard, or whose records contradict
+    their summary, are refused. The rows follow the order of the sources, and no figure does. The
+    one exception is a log that fits several models equally well and breaks no certificate: it goes
+    with the results before it, and a note says so.
 
     Args:
         *sources: Any mix of `Results`, their folders, the folders of shards, and the CSV logs of
@@ -57,7 +58,8 @@ class Report:
     Raises:
         SoundnessError: An attack broke a certified text from inside the threat model. For a
             smoothed model, more of them than its confidence allows.
-        InputError: A source is missing, unfinished or damaged.
+        InputError: A source is missing, unfinished or damaged, or a log breaks a certificate of
+            one of several models that it may belong to.
 
     Example:
         >>> report = tac.Report("runs/demo/certify")
@@ -177,9 +179,13 @@ class Report:
             for study, rows in self._rows_of.items()
         ]
         notes = [note for note in self.notes if note not in self._alarms]
-        return Contents(
-            sections, self._findings, self.means, self.by_threat, self.changes, self._alarms, notes
-        )
+        across = (self.means, self.by_threat, self.changes)
+        return Contents(sections, self._findings, *across, self._alarms, notes, self._rules)
+
+    @cached_property
+    def _rules(self) -> list[str]:
+        runs = [run.results for study in self._studies for run in study.of("certify")]
+        return sorted({said for each in runs if each is not None for said in rules_in_words(each)})
 
     def save(self, path: str | os.PathLike[str], *, by_threat: bool = False) -> None:
         """Write the report to a file. It replaces only an earlier report that nobody has edited.
@@ -212,8 +218,9 @@ class Report:
             raise InputError(f"{path} is one of the inputs of this report. Write to another file.")
         if not (is_unedited_csv(path) if suffix == ".csv" else is_unedited(path, _STAMPS[suffix])):
             raise InputError(
-                f"{path} is not a report as this version of textattack-certified wrote it, so it "
-                "may hold your work and was left as it is. Write to another file, or delete it."
+                f"{path} exists and is not a report as this version of textattack-certified wrote "
+                "it. It may hold your work, so it was left as it is. Write to another file, or "
+                "delete that one."
             )
 
     def _table(self, suffix: str, by_threat: bool) -> str:
@@ -225,7 +232,9 @@ class Report:
             grid = overview.models_against_threats(self.by_threat)
         else:
             grid = tables.grid(self.means)
-        return (as_latex if suffix == ".tex" else tables.as_markdown)(grid, self.notes)
+        return (as_latex if suffix == ".tex" else tables.as_markdown)(
+            grid, self._rules + self.notes
+        )
 
     def save_counterexamples(self, path: str | os.PathLike[str]) -> int:
         """Write every counterexample as training data, with the label of the text it came from.

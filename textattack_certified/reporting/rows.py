@@ -2,6 +2,7 @@
 
 from ..results import rules_version
 from ..runs.advice import class_warnings, never_asked_advice, was_never_asked
+from ..threat.coverage import coverage_warnings
 from ..threat.model import RULES_VERSION
 from . import tables, wording
 from .crosscheck import Finding
@@ -20,7 +21,7 @@ def run_row(study: Study, run: Run, finding: Finding | None) -> tables.Row:
         "run": run.name,
         "max_swaps": run.max_swaps,
         "examples": examples,
-        "clean": wording.clean_accuracy(run.records),
+        "clean": run.figures["clean_accuracy"],
         "attacked": run.figures.get("attack_accuracy"),
         "certified": run.figures.get("certified_accuracy"),
         "missed": None,
@@ -58,8 +59,11 @@ def notes_on(run: Run) -> list[str]:
             "those. Any other figure is over all, and counts a text without a label if its "
             "prediction is stable."
         )
+    if unread := wording.unread_in_words(run.figures):
+        notes.append(unread)
     if run.command == "predict":
         return notes
+    notes += coverage_warnings(run.summary.get("coverage", {}), examples)
     threat = run.described
     if left_out := wording.phrases_left_out(threat):
         notes.append(f"its table had {left_out}, and no figure covers a swap to a phrase.")

@@ -31,7 +31,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Contents:
-    """`Report` describes `means`, `by_threat` and `changes`. `notes` leaves out the `alarms`."""
+    """`Report` describes `means`, `by_threat` and `changes`. `notes` leaves out the `alarms`.
+
+    `rules` says what the attackers may do that are more than a table.
+    """
 
     sections: list[Section]
     findings: dict[Run, Finding]
@@ -40,6 +43,7 @@ class Contents:
     changes: list[dict[str, Any]]
     alarms: list[str]
     notes: list[str]
+    rules: list[str]
 
     @property
     def compares_threats(self) -> bool:

@@ -5,6 +5,7 @@ They have no row numbers and mark swaps with [[ ]], so their rows are matched by
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,23 +24,38 @@ _COLUMNS = (
     "ground_truth_output",
     "result_type",
 )
-_VERDICTS = {
-    "successful": Verdict.FALSIFIED,
-    "failed": Verdict.UNKNOWN,
-    "skipped": Verdict.MISCLASSIFIED,
-}
+_ANSWER_COLUMN = "perturbed_output"
+_RESULT_TYPES = ("successful", "failed", "skipped")
+SAME_ANSWER = "the log calls it a success, but the answer did not change"
 _COLOUR = re.compile(r"<font color = \w+>|</font>|\x1b\[[0-9]+m")
 _WHITESPACE = re.compile(r"\s+")
 
 
 class LogRow(NamedTuple):
-    """Both texts still have the [[ ]] around their swaps. The classes are numbers."""
+    """Both texts still have the [[ ]] around their swaps. The classes are numbers.
+
+    `answer` is the class of the changed text, or None if the log does not show it.
+    """
 
     original: str
     perturbed: str
     predicted: int
     truth: int
-    verdict: Verdict
+    result_type: str
+    answer: int | None
+
+    @property
+    def is_success(self) -> bool:
+        """Whether the answer changed. A recipe may aim for less than that, or for more."""
+        if self.answer is None:
+            return self.result_type == "successful"
+        return self.answer != self.predicted
+
+    def shows(self, answer: int) -> bool:
+        """Whether this is the logged answer on the changed text, as far as the log tells."""
+        if self.answer is None:
+            return (answer != self.predicted) == self.is_success
+        return answer == self.answer
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -60,13 +76,16 @@ def read_log(path: Path) -> list[LogRow]:
         named = dict(zip(header or (), cells, strict=False))
         original, perturbed, *numbers, kind = (named.get(column, "") for column in _COLUMNS)
         predicted, truth = map(whole_number, numbers)
-        verdict = _VERDICTS.get(kind.strip().lower())
-        if predicted is None or truth is None or verdict is None:
+        result_type = kind.strip().lower()
+        if predicted is None or truth is None or result_type not in _RESULT_TYPES:
             raise InputError(
                 f"{path}, line {line}: this is not a row of an attack on a classifier (its "
                 f"result_type is {excerpt(kind)}). Give the log as TextAttack wrote it."
             )
-        rows.append(LogRow(_plain(original), _plain(perturbed), predicted, truth, verdict))
+        answer = whole_number(named.get(_ANSWER_COLUMN, ""))
+        rows.append(
+            LogRow(_plain(original), _plain(perturbed), predicted, truth, result_type, answer)
+        )
     if not rows:
         raise InputError(
             f"{path} holds no rows of a TextAttack log. Give a file from `textattack attack "
@@ -99,12 +118,19 @@ def as_records(
         match = known.get(text_key(row.original))
         index = match.index if match else number
         text = match.text if match else _unmarked(row.original)
-        changed = None
-        if row.verdict is Verdict.FALSIFIED:
-            changed = _counterexample(text, row.perturbed, threat)
-        records.append(
-            Record(index, text, label(row.truth), label(row.predicted), row.verdict, changed)
-        )
+        record = Record(index, text, label(row.truth), label(row.predicted), Verdict.UNKNOWN)
+        if row.is_success:
+            changed = changed_text(text, row, threat)
+            record = replace(record, verdict=Verdict.FALSIFIED, counterexample=changed)
+        elif not record.correct:
+            record = replace(record, verdict=Verdict.MISCLASSIFIED)
+        elif row.result_type == "skipped":
+            record.details["error"] = (
+                "the recipe's goal holds for the text as it is, so no search ran"
+            )
+        elif row.result_type == "successful":
+            record.details["reason"] = SAME_ANSWER
+        records.append(record)
     return records
 
 
@@ -112,8 +138,9 @@ def _unmarked(text: str) -> str:
     return text.replace("[[", "").replace("]]", "")
 
 
-def _counterexample(text: str, marked: str, threat: ThreatModel) -> str:
+def changed_text(text: str, row: LogRow, threat: ThreatModel) -> str:
     """The log's changed text, with the brackets and spacing of `text` if only words changed."""
+    marked = row.perturbed
     spans = threat.words.spans(text)
     words = threat.words.split(marked)
     if len(spans) == len(words):

@@ -3,11 +3,7 @@
 A text without a label has no accuracy. What can be proved of it is that its prediction is stable.
 """
 
-from collections.abc import Iterable
 from typing import Any
-
-from ..results import Record
-from ..threat.model import ThreatModel
 
 # A summary's key, and its name for texts with labels and for texts without.
 _SHARES = (
@@ -21,24 +17,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def clean_accuracy(records: Iterable[Record]) -> float | None:
-    """The share of the labelled texts that the model gets right, or None if there are none."""
-    correct = [record.correct for record in records if record.label is not None]
-    return sum(correct) / len(correct) if correct else None
-
-
-def headline(summary: dict[str, Any], records: Iterable[Record]) -> str:
-    """A run's figures in one line. `records` are read only if some have a label and some do not."""
+def headline(summary: dict[str, Any]) -> str:
+    """A run's figures in one line."""
     examples = summary["examples"]
     labelled = summary["labelled"]
     parts = [counted(examples, "text")]
     if not labelled:
         parts.append("no labels")
     elif labelled == examples:
-        parts.append(_accuracy(summary, summary["clean_accuracy"]))
+        parts.append(_accuracy(summary))
     else:
-        accuracy = _accuracy(summary, clean_accuracy(records))
-        parts.append(f"{accuracy} on the {labelled:,} with a label")
+        parts.append(f"{_accuracy(summary)} on the {labelled:,} with a label")
     for key, with_labels, without_labels in _SHARES:
         if key not in summary:
             continue
@@ -57,7 +46,8 @@ def is_smoothed(summary: dict[str, Any]) -> bool:
     return "confidence" in summary["settings"]
 
 
-def _accuracy(summary: dict[str, Any], share: float | None) -> str:
+def _accuracy(summary: dict[str, Any]) -> str:
+    share = summary["clean_accuracy"]
     if not is_smoothed(summary):
         return f"clean accuracy {share:.2%}"
     unsmoothed = summary.get("unsmoothed_accuracy")
@@ -90,29 +80,22 @@ def _attacker_in_brief(attacker: dict[str, Any]) -> str:
     return ", ".join(filter(None, parts))
 
 
-def what_it_may_do(attacker: ThreatModel) -> str:
-    """One attacker's powers, as a phrase such as "replacing any number of words by ..."."""
-    rules = attacker.rules
-    changes = []
-    if attacker.table.synonyms or not rules:
-        left_out = phrases_left_out(attacker.describe())
-        aside = f" ({left_out})" if left_out else ""
-        changes.append(f"their synonyms in the table {attacker.table.name}{aside}")
-    if rules and rules.wordnet:
-        changes.append("their synonyms in WordNet")
-    if rules and rules.edits:
-        kinds = ", ".join(rules.describe()["edits"])
-        inner = all(edit.skip_first for edit in rules.edits)
-        changes.append(f"a typo of one edit {'inside' if inner else 'in'} each ({kinds})")
-    spared = []
-    if rules and rules.stop_words:
-        spared.append(counted(len(rules.stop_words), "stop word"))
-    if rules and rules.min_length > 1:
-        spared.append(f"words of under {rules.min_length} characters")
-    cap = attacker.max_swaps
-    words = "any number of words" if cap is None else f"up to {cap} of the words"
-    sparing = f", sparing {' and '.join(spared)}" if spared else ""
-    return f"replacing {words} by {' or '.join(changes)}{sparing}"
+def coverage_in_words(summary: dict[str, Any]) -> str:
+    """How many of a run's texts each attacker can change. Earlier releases did not count them."""
+    texts = counted(summary["examples"], "text")
+    return " ".join(
+        f"{name} can change {counts['changeable_texts']:,} of the {texts}."
+        for name, counts in summary.get("coverage", {}).items()
+    )
+
+
+def unread_in_words(figures: dict[str, Any]) -> str | None:
+    if not (unread := figures.get("unread")):
+        return None
+    return (
+        f"The model cuts long texts, and never read {counted(unread['words'], 'word')} in "
+        f"{counted(unread['texts'], 'text')}. Its answers say nothing about those words."
+    )
 
 
 def successes_outside(count: int, successes: int) -> str:

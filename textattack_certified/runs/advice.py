@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..results import Record, Verdict, labelled_share
+from ..results import Record, Verdict
 from ..support.errors import excerpt
 from ..threat.model import NEVER_ASKED
 
@@ -44,7 +44,7 @@ def class_warnings(figures: dict[str, Any]) -> list[str]:
         return []
     warnings = []
     majority = figures["majority_accuracy"]
-    clean = labelled_share(figures, "clean_accuracy")
+    clean = figures["clean_accuracy"]
     if clean - majority < min(_LEAST_GAIN, _LEAST_SHARE_OF_GAIN * (1 - majority)):
         warnings.append(
             f"Warning: the model {'barely beats' if clean > majority else 'does not beat'} the "

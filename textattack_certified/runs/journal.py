@@ -2,36 +2,38 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..results import RECORDS, RUN, SUMMARY, Record, Tally, merge_records, read_records
+from ..results import RECORDS, RUN, SUMMARY, Record, merge_records, read_records, read_summary
 from ..support.console import note
 from ..support.files import damaged, locked, replacing, write_atomically, write_json
 from ..support.processes import processes
+from ..threat.coverage import Coverage
 from ..threat.model import ThreatModel
 from ..threat.table import TABLE
 from .advice import was_never_asked
+from .consistency import CHECKSUM, Count
 from .folder import claim, part_path, part_paths
 
 _SECONDS_BETWEEN_CLOCK_SAVES = 30
 
 
-class Contents:
+class Contents(Count):
     """What `records.jsonl` holds, counted as it is read or written."""
 
     def __init__(self, rows: int) -> None:
+        super().__init__()
         self.decided = bytearray(rows)
-        self.tally = Tally()
         self.never_asked = 0
         self.sorted = True
         self._last_index = -1
 
     def add(self, record: Record) -> None:
+        super().add(record)
         self.decided[record.index] = 1
-        self.tally.add(record)
         self.never_asked += was_never_asked(record)
         self.sorted &= record.index > self._last_index
         self._last_index = record.index
@@ -53,20 +55,45 @@ class Journal:
         self.contents = Contents(self._row_count)
 
     @contextmanager
-    def opened(self, threat: ThreatModel) -> Iterator[bytearray]:
-        """Lock and check the folder, and yield a flag for each row that is already decided."""
+    def opened(self, threat: ThreatModel, confirm: Callable[[], None]) -> Iterator[bytearray]:
+        """Lock and check the folder, and yield a flag for each row that is already decided.
+
+        `confirm` may refuse earlier records. They are then all in `records.jsonl`, in order, and
+        nothing else has been written.
+        """
         with locked(self._folder):
             self._earlier_seconds = claim(self._folder, self._description)
+            if (self._folder / RECORDS).exists() or part_paths(self._folder):
+                (self._folder / RECORDS).open("ab").close()
+                self._count_earlier_records()
+                self._merge_parts()
+                confirm()
             self._save_clock()
             if not (self._folder / TABLE).exists():
                 write_atomically(self._folder / TABLE, json.dumps(threat.to_json()).encode())
             _drop_unfinished_line(self._folder / RECORDS)
-            for record in self._read(self._folder / RECORDS):
-                self.contents.add(record)
-            self._merge_parts()
             if count := self.contents.decided.count(1):
                 note(f"Resuming: {self._folder} already holds {count:,} records.")
             yield self.contents.decided.copy()
+
+    def _count_earlier_records(self) -> None:
+        """A new summary must not vouch for records that were changed after the last one."""
+        path = self._folder / RECORDS
+        for record in self._read(path):
+            self.contents.add(record)
+        if not (self._folder / SUMMARY).exists():
+            return
+        summary = read_summary(self._folder)
+        try:
+            if self.contents.decided.count(1) < summary["examples"]:
+                note(f"{path} has lost records since its run finished. Deciding them all again.")
+                (self._folder / SUMMARY).unlink()
+                path.write_bytes(b"")
+                self.contents = Contents(self._row_count)
+            elif reason := next(self.contents.disagreements(summary), None):
+                raise damaged(path, reason)
+        except (KeyError, TypeError):
+            raise damaged(self._folder, f"a part of {SUMMARY} is missing") from None
 
     def _read(self, path: Path) -> Iterator[Record]:
         for record in read_records(path):
@@ -109,14 +136,17 @@ class Journal:
                     saved_at = time.monotonic()
                     self._save_clock()
 
-    def close(self, expected: int) -> None:
+    def close(self, expected: int, coverage: Coverage | None) -> None:
         """Mark the folder as finished by writing the summary, if all `expected` records exist."""
         self._merge_parts()
         figures = self.contents.tally.figures(self._description["command"])
         if figures["examples"] != expected:
             cause = f"it has {figures['examples']:,} records for a run over {expected:,} rows"
             raise damaged(self._folder / RECORDS, cause)
+        if coverage is not None:
+            figures["coverage"] = coverage
         summary = figures | {"seconds": self._seconds()} | self._description
+        summary[CHECKSUM] = self.contents.checksum(summary)
         self._save_clock()
         write_json(self._folder / SUMMARY, summary)
 

@@ -1,0 +1,19 @@
+"""Whether a folder holds the rows that its run was over."""
+
+from typing import Any
+
+from ..data.selection import Sampler, parse_shard
+from ..runs.consistency import is_sample
+
+
+def foreign_row(data: dict[str, Any], indices: list[int]) -> int | None:
+    """The first index that the described sample and shard do not have, if there is one."""
+    rows: Any = range(data["rows"])
+    if is_sample(data):
+        sampler = Sampler(data["sample"], data["seed"])
+        for row in rows:
+            sampler.offer(row)
+        rows = sorted(sampler.chosen() or ())
+    shard, shards = parse_shard(data["shard"])
+    own = set(rows[shard::shards])
+    return next((index for index in indices if index not in own), None)
