@@ -216,7 +216,7 @@ def test_a_wrong_archive_is_not_unpacked(tmp_path, monkeypatch, members, message
     assert os.listdir(tmp_path) == ["a.zip"]
 
 
-def test_a_table_cached_under_other_rules_is_derived_again(tmp_path, monkeypatch, capsys):
+def test_a_table_cached_under_other_rules_is_derived_again(tmp_path, monkeypatch):
     for folder in ("cache", "own"):
         (tmp_path / folder / "synonyms").mkdir(parents=True)
         (tmp_path / folder / "synonyms/textattack.json").write_text(json.dumps({"a": [folder]}))
@@ -228,8 +228,7 @@ def test_a_table_cached_under_other_rules_is_derived_again(tmp_path, monkeypatch
     monkeypatch.setattr(sources, "RULES_VERSION", sources.RULES_VERSION + 1)
     assert sources.load_table("textattack").of("a") == ("second",)
     monkeypatch.setenv("TEXTATTACK_CERTIFIED_DATA", str(tmp_path / "own"))
-    assert sources.load_table("textattack").of("a") == ("own",)
-    assert "may lack swaps" in capsys.readouterr().err
+    assert sources.load_table("textattack").of("a") == ("second",)
 
 
 def cached_model(hub):

@@ -68,19 +68,15 @@ def test_sample_tables(inputs, name, capsys):
 
 SPELLINGS = [
     "0,good,fine,nice\n1,bad,poor\n",
-    "17;good;fine,nice\n4;bad;poor\n",
     "1.0\tgood\tfine\tnice\n2.0\tbad\tpoor\n",
     "1.\tgood\tfine\tnice\n2.\tbad\tpoor\n",
-    "syn_01,good,fine,nice\nsyn_02,bad,poor\n",
     "#1,good,fine,nice\n#2,bad,poor\n",
-    "9f1c22ab,good,fine,nice\n0be4a7d1,bad,poor\n",
     '"0,good,fine,nice"\n"1,bad,poor"\n',
     ",0,1,2\n0,good,fine,nice\n1,bad,poor,\n",
     ",0,1\ngood,fine,nice\nbad,poor,\n",
     ",synonyms\ngood,fine,nice\nbad,poor\n",
     "0,1,2\ngood,fine,nice\nbad,poor,\n",
     ",,good,fine,nice\n,,bad,poor\n",
-    "No.,mot,autres\n1,good,fine,nice\n2,bad,poor\n",
     "Wort;Synonyme\ngood;fine, nice\nbad;poor\n",
     "ID,Lemma,Alternatives\n1,good,fine|nice\n2,bad,poor\n",
     "source,word,synonyms\nroget,good,fine;nice\nroget,bad,poor\n",
@@ -93,6 +89,10 @@ SPELLINGS = [
     "| word | synonyms |\n|---|---|\n| good | fine, nice |\n| bad | poor |\n",
     "'good','fine','nice'\n\ufeffbad,poor\u00a0\n",
     "good\tfine\t0.9\ngood\tnice\t8e-1\nbad\tpoor\t1\n",
+    "word,synonym,alternative\ngood,fine,nice\nbad,poor,\n",
+    "word,synonyms\n0,good,fine;nice\n1,bad,poor\n",
+    "1. good: fine, nice\n2. **bad** (adj): poor\n",
+    "good (adj)\tfine\tnice\n<b>bad</b>\tpoor\n",
     "good fine\ngood   nice\n# a comment, or two\nbad poor\n",
     "word synonym\ngood fine\ngood nice\nbad poor\n",
     "good fine 0.9\ngood nice 0.8\nbad poor 0.7\n",
@@ -113,7 +113,7 @@ SPELLINGS = [
     '[["good", "fine"], ["good", "nice"], ["bad", "poor"]]',
     '{"good": [["fine", 0.9], ["nice", 0.8]], "bad": {"poor": 0.7}}',
     gzip.compress(b"good,fine,nice\nbad,poor\n"),
-    workbook(Sheet=[[], [None, 1, "good", "fine", "nice"], [None, 2, "bad", "poor"]]),
+    workbook(Sheet=[[], [None, 0, "good", "fine", "nice"], [None, 1, "bad", "poor"]]),
     workbook(
         Notes=[["Made for a test", "today"]],
         First=[["word", "synonyms"], ["good", "fine, nice"]],
@@ -131,11 +131,9 @@ def test_spellings_of_one_table(read, content):
     ("content", "expected"),
     [
         ("1,one\n2,two\n", {"1": ["one"], "2": ["two"]}),
-        ("1,one,single\ngood,fine\n", {"1": ["one", "single"], "good": ["fine"]}),
         ("0,vital,key,substitute\n", {"vital": ["key", "substitute"]}),
         ("w1,w2,w3\nw4,w5\n", {"w1": ["w2", "w3"], "w4": ["w5"]}),
         ("no,nope,nay\nbad,poor\n", {"no": ["nope", "nay"], "bad": ["poor"]}),
-        ("original,alternative,novel\n", {"original": ["alternative", "novel"]}),
         ("a,b\nword,substitute\n", {"a": ["b"], "word": ["substitute"]}),
         ("good\tfine\n=>\tarrow\nu.s.\tusa\n1,000\tgrand\n", {"good": ["fine"]}),
         ('{"key": "vital", "substitute": ["proxy"]}', {"key": ["vital"], "substitute": ["proxy"]}),
@@ -144,7 +142,7 @@ def test_spellings_of_one_table(read, content):
         ("KOI8-R\nда|1\n|ага\n".encode("koi8-r"), {"да": ["ага"]}),
         ("ISO8859-1\ncafé|1\n|bar\n", {"café": ["bar"]}),
     ],
-    ids=range(13),
+    ids=range(11),
 )
 def test_entries_that_look_like_something_else(read, content, expected):
     assert swaps(read(content)) == expected
@@ -157,6 +155,9 @@ def test_entries_that_look_like_something_else(read, content, expected):
         ("film, movie\n", "Solr", {"film": ["movie"], "movie": ["film"]}),
         ("film movie\n", "groups", {"film": ["movie"], "movie": ["film"]}),
         ("good fine nice\nbad poor\n", "spaces", TABLE),
+        ("film;movie (ugs.)\n", "openthesaurus", {"film": ["movie"], "movie": ["film"]}),
+        ("film;movie\n", "csv", {"film": ["movie"]}),
+        ("17;good;fine,nice\n4;bad;poor\n", "indexed", TABLE),
         ("1,one,single\n", "rows", {"1": ["one", "single"]}),
         ("vital,key,substitute\n", "rows", {"vital": ["key", "substitute"]}),
         ("x,good,fine,nice\ny,bad,poor\n", "indexed", TABLE),
@@ -168,13 +169,23 @@ def test_a_named_format_settles_the_reading(read, content, table_format, expecte
 
 
 REFUSED = [
-    ("0,good,fine\n1,bad,poor\n2,big,large\nsad,blue\n", "line 4: .*--table-format indexed"),
+    ("0,good,fine\n1,bad,poor\n2,big,large\nsad,blue\n", "line 1: .*--table-format indexed"),
+    ("".join(f"{n},a,b\n" for n in range(2000)) + "sad,blue\n", "line 2001: .*indexed"),
+    ("1,one,single\n2,two,pair\n", "line 1: .*--table-format indexed"),
+    ("0,zero,nil\n1,one,single\n", "line 1: .*--table-format indexed"),
+    ("mp3,audio,song\nmp4,video,clip\n", "line 1: .*--table-format indexed"),
+    ("9f1c22ab,good,fine,nice\n0be4a7d1,bad,poor\n", "line 1: .*--table-format indexed"),
+    ("No.,mot,autres\n1,good,fine,nice\n2,bad,poor\n", "line 2: .*--table-format indexed"),
+    ("entry,candidate\ngood,fine\n", "line 1: .*a header or an entry"),
+    ("Suppe;Brühe;Eintopf\nkalt;kühl\n", "--table-format openthesaurus"),
+    ("a -> b\nc -> d\ne <-> f\n", "line 3: expected"),
+    ("a => b\ne <=> f\n", "line 2: expected"),
     ("word,synonyms\n1,good,fine\n", "line 2: .*--table-format indexed"),
     ("vital,key,substitute\ngood,fine,nice\n", "line 1: .*a header or an entry"),
-    ("0,good,fine\n#REF!,bad,poor\n2,big,large\n", "line 2: .*'#REF!'"),
+    ("0,good,fine\n#REF!,bad,poor\n2,big,large\n", "--table-format indexed"),
     ("id,synonyms\n1,fine\n", "line 1: no column is named word"),
-    ("a\tb\nc\t" + "d," * 30_000, "line 2: .*limit of 1,000"),
-    ("id,a,b,c\n1,good,fine,x\n", "line 1: .*which columns"),
+    ("a\tb\nc\t" + ",".join(f"w{n}" for n in range(30_000)), "'c' has 30,000 .*limit of 1,000"),
+    ("id,a,b,c\n1,good,fine,x\n", "line 2: .*--table-format indexed"),
     ("good,fine,1\nbad,poor,2\n", "line 1: .*only numbers"),
     ("adj,good,fine\nnoun,film,movie\n", "line 1: .*parts of speech"),
     ("word,synonyms,note\ngood,fine,nice,ok\n", "line 2: .*longer than the header"),
@@ -198,7 +209,7 @@ REFUSED = [
     ('{"a": ["b"]}\n{"word": null, "synonyms": ["d"]}\n', "line 2: expected a word"),
     ('{"a": ["b"]}\n{"c": ["d"\n', "not valid JSON.*line 3"),
     ('{"a": ["b"],\n "c": ["d e"]}', "line 2: 'd e'"),
-    ('{"word": ["good", "bad"], "synonyms": ["fine", "poor"]}', "a column of words"),
+    ('{"word": ["good", "bad"], "synonyms": ["fine", "poor"]}', "expected a word, not"),
     ('[["a", "b"], ["c", "d", "e"]]', "entry 2: expected"),
     ("[" * 100_000, "not valid JSON"),
     (workbook(Sheet=[["a", "b"], ["c", "=B1"]]), "row 2 .*cell B2"),
@@ -223,6 +234,24 @@ def test_options_that_cannot_be_followed_are_refused(read):
         read("a,b\n", encoding="latin-99")
     with pytest.raises(InputError, match="--table-format is for a table's file"):
         load_table("starter", table_format="solr")
+    with pytest.raises(InputError, match="--table-format is for a table's file"):
+        load_table(TABLE, table_format="solr")
+    with pytest.raises(InputError, match="--skip-phrases is for"):
+        load_table("starter", skip_phrases=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("starter --sample 5", "are for --data"),
+        ("starter --text-column 2", "are for --data"),
+        ("starter --data demo:test", "Leave out --data"),
+        ("starter --encoding cp1252", "--encoding is for"),
+        ("safer --data demo:test --table-format solr", "are for a file"),
+    ],
+)
+def test_the_synonyms_command_drops_no_option(cli, arguments, message):
+    assert message in cli("synonyms", *arguments.split(), status=2).stderr
 
 
 def test_a_given_encoding_is_used(cli, tmp_path):
@@ -235,13 +264,30 @@ def test_the_reading_is_stated(read, capsys):
     read("Thesaurus\n0,good,fine,nice\n1,very bad,awful\n2,u.s.,usa\n")
     said = capsys.readouterr().err
     assert "separated by commas, one way. Words: 1; swaps: 2." in said
-    assert "taken for an index" in said and "titles above the table: 1" in said
+    assert "Not reading the rows' numbers" in said and "titles above the table: 1" in said
     assert "keys that are not words: 2, such as 'very bad'" in said
 
 
-def test_a_decomposed_accent_is_kept_and_warned_of(read, capsys):
-    assert swaps(read("cafe\u0301,bar\n")) == {"cafe\u0301": ["bar"]}
-    assert "separate accents" in capsys.readouterr().err
+@pytest.mark.parametrize(("key", "word"), [("cafe\u0301", "café"), ("ﬁne", "fine"), ("ｏｋ", "ok")])
+def test_a_key_in_a_special_form_also_matches_the_usual_one(read, key, word):
+    table = read(f"{key},bar\n")
+    assert set(table.of(key)) == set(table.of(word)) == {"bar"}
+
+
+def test_openthesaurus(read):
+    lines = "kalt;kühl;frostig (ugs.; (sehr) selten)\ngern(e);(sich) freudig\n"
+    expected = {
+        "kalt": ["kühl", "frostig"],
+        "kühl": ["kalt", "frostig"],
+        "frostig": ["kalt", "kühl"],
+        "gern": ["freudig", "gerne"],
+        "freudig": ["gern", "gerne"],
+        "gerne": ["gern", "freudig"],
+    }
+    assert swaps(read(f"# OpenThesaurus - German Thesaurus in text format\n{lines}")) == expected
+    assert swaps(read(lines, "openthesaurus.txt")) == expected
+    with pytest.raises(InputError, match="'im Nu'.*--skip-phrases"):
+        read("im Nu;schnell;rasch\n", "openthesaurus.txt")
 
 
 def test_phrases_are_left_out_on_request_counted_and_recorded(cli, tmp_path):
@@ -319,7 +365,7 @@ def random_rows(rng, table):
     else:
         rows = [[word, *synonyms] for word, synonyms in table.items()]
         if rng.random() < 0.5:
-            rows = [[number, *row] for number, row in enumerate(rows, rng.randint(0, 1))]
+            rows = [[number, *row] for number, row in enumerate(rows)]
     return rng.choice([[], [["Synonyms for reviews"], []]]) + rows
 
 
@@ -362,7 +408,7 @@ def test_a_table_in_a_random_dialect_is_read_whole_or_refused(read):
         table = random_table(rng)
         content = random_file(rng, table)
         try:
-            assert swaps(read(content)) == table, (seed, content)
+            assert swaps(read(content, "t.csv")) == table, (seed, content)
         except InputError:
             refused += 1
     assert refused <= 0.05 * trials

@@ -1,5 +1,6 @@
 """synonyms."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,9 +40,7 @@ def synonyms(
     text_column: o.TextColumn = None,
     table_format: o.TableFormat = None,
     skip_phrases: o.SkipPhrases = False,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The table's encoding. [default: detected]")
-    ] = None,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Inspect a threat, or inspect, derive or export a synonym table."""
@@ -50,30 +49,43 @@ def synonyms(
     from ..labels import Labels
     from ..threat import graph
     from ..threat.model import ThreatModel
-    from ..threat.named import load_threat
+    from ..threat.named import has_text_file, load_threat
     from ..threat.table_files import export_table
     from ..threat.words import spellings
     from . import display
     from .threats import show_threat
 
-    words = {word} if word else set()
+    if data is None and (sample is not None or seed or text_column):
+        raise InputError("--sample, --seed and --text-column are for --data. Leave them out.")
+    dataset = None
     if data is not None:
-        dataset = Dataset(data, o.one_or_many(text_column), "none")
-        words |= spellings(Selection(dataset, Labels([]), sample, seed).texts())
+        dataset = Dataset(data, o.one_or_many(text_column), "none", encoding=encoding)
+    if encoding and not (dataset and dataset.reads_text) and not has_text_file(source):
+        raise InputError("--encoding is for a table or data in a text file. Leave it out.")
+
+    @cache
+    def words() -> set[str]:
+        texts = Selection(dataset, Labels([]), sample, seed).texts() if dataset else ()
+        return spellings(texts) | ({word} if word else set())
+
     if source == "safer":
         if data is None:
             raise InputError("SAFER's table is made for a corpus. Give its texts with --data.")
-        table = _safer({w.lower() for w in words}, vectors)
+        if table_format or skip_phrases:
+            raise InputError("--table-format and --skip-phrases are for a file. Leave them out.")
+        table = _safer({w.lower() for w in words()}, vectors)
     elif vectors is not None:
         raise InputError("--vectors is only for making SAFER's table: synonyms safer --data SRC.")
     else:
         threat = load_threat(
             source,
-            (lambda: words) if words else None,
+            words if word or dataset else None,
             table_format=table_format,
             skip_phrases=skip_phrases,
             encoding=encoding,
         )
+        if dataset and not words.cache_info().misses:
+            raise InputError(f"{threat.name} does not depend on any texts. Leave out --data.")
         if not threat.is_table:
             if export is not None or mutual_top is not None:
                 raise InputError(

@@ -14,7 +14,6 @@ from ..support.downloads import (
     cache_lock,
     download,
     find_local,
-    find_own,
     textattack_cache,
     unpack_folder,
 )
@@ -70,12 +69,14 @@ def load_table(
             "--table-format is for a table's file. Give that file as the synonyms, or leave the "
             "option out."
         )
+    if isinstance(source, Mapping):
+        return table_from_pairs(source.items(), "the given table", skip_phrases)
+    if skip_phrases:
+        raise InputError("--skip-phrases is for a table's file or a dictionary. Leave it out.")
     if path:
         return table_from_file(path, words)
     if isinstance(source, SynonymTable):
         return source
-    if isinstance(source, Mapping):
-        return table_from_pairs(source.items(), "the given table", skip_phrases)
     if isinstance(source, str):
         return _NAMED[source]()
     return table_of(source, (), type(source).__name__, words)
@@ -128,12 +129,7 @@ def counter_fitted_table(name: str, neighbours: int, **limit: float) -> SynonymT
     The cached table is named after the rules that derived it, so a change of rules derives it anew.
     """
     cached = f"synonyms/{name}-rules-{RULES_VERSION}.json"
-    path = find_own(cached, f"synonyms/{name}.json") or cache_folder() / cached
-    if path.name == f"{name}.json":
-        note(
-            f"Warning: {path} does not say by which rules it was derived, so it may lack swaps "
-            "that TextAttack makes. Remove it to have the table derived again."
-        )
+    path = find_local(cached) or cache_folder() / cached
     if not path.exists():
         with cache_lock(path):
             if not path.exists():

@@ -8,24 +8,23 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..support.errors import InputError, excerpt
-from ..support.limits import MAX_SYNONYMS, MAX_TABLE_BYTES, MAX_TABLE_ITEMS
+from ..support.limits import MAX_TABLE_ITEMS
 from .table import SynonymTable, is_key, is_word
 from .words import fold_case
 
-LIST_SEPARATORS = ",;|\t\r\n"
-_LIST_SEPARATOR = re.compile(f"[{LIST_SEPARATORS}]")
+_LIST_SEPARATOR = re.compile(r"[,;|\t\r\n]")
 # What copying from a page, or joining two files, leaves beside a word.
 _INVISIBLE = "\u200b\u2060\ufeff"
-# A row may repeat words, or hold phrases that are left out. The exact limit is checked later.
-_MOST_ITEMS_IN_A_LINE = 20 * MAX_SYNONYMS
+# A list's bullet or number, markup, and a remark: `1. **good** (adj)`.
+_ROUND_A_WORD = re.compile(r"^([-*\u2022]|\d+[.)]) +|\*\*|</?[a-z]+>| ?\([^()]*\)$")
 _BRACKETS = ("[]", "{}", "()")
 _QUOTES = ("''", '""')
 
 
 class Entry(NamedTuple):
-    """A word and its synonyms. `str(place)` says where they stand, such as "line 3"."""
+    """A word and its synonyms. `place` says where they stand, such as "line 3"."""
 
-    place: object
+    place: str
     word: str
     synonyms: Sequence[str]
 
@@ -49,33 +48,18 @@ class Reading:
     counts: Counter[str] = field(default_factory=Counter)
     _odd_keys: dict[str, None] = field(default_factory=dict)
     _phrases: dict[tuple[str, str], None] = field(default_factory=dict)
-    _unusual_spelling: str | None = None
 
     def remark(self, sentence: str) -> None:
         self.remarks[sentence] = None
 
-    def refusal(self, place: object, problem: str) -> InputError:
+    def refusal(self, place: str, problem: str) -> InputError:
         return InputError(f"{self.name}, {place}: {problem}")
-
-    def check_bytes(self, count: int) -> None:
-        if count > MAX_TABLE_BYTES:
-            raise InputError(
-                f"{self.name} is larger, once unpacked, than the limit of "
-                f"{MAX_TABLE_BYTES // 10**6} MB for a synonym table. Keep only its words and "
-                "synonyms, or only the entries for the words of your data."
-            )
 
     def check_items(self, count: int) -> None:
         if count > MAX_TABLE_ITEMS:
             raise InputError(
                 f"{self.name} holds more than the limit of {MAX_TABLE_ITEMS:,} words and synonyms. "
                 "Keep the entries for the words of your data."
-            )
-
-    def check_line(self, place: object, items: int) -> None:
-        if items > _MOST_ITEMS_IN_A_LINE:
-            raise self.refusal(
-                place, f"this entry is far past the limit of {MAX_SYNONYMS:,} synonyms. Shorten it."
             )
 
     def table(self, entries: Iterable[Entry]) -> SynonymTable:
@@ -94,7 +78,7 @@ class Reading:
         for place, word, synonyms in entries:
             items += 1 + len(synonyms)
             self.check_items(items)
-            self.check_line(place, len(synonyms))
+            word = word if word.isalnum() or is_key(word) else _ROUND_A_WORD.sub("", word)
             if not is_key(word):
                 self._odd_keys[word] = None
                 continue
@@ -111,18 +95,13 @@ class Reading:
                         "A swap replaces one word by one word: respell it, or give --skip-phrases "
                         "to leave out all such synonyms.",
                     )
-            self._check_spelling([word, *kept])
             yield word, kept
-
-    def _check_spelling(self, words: list[str]) -> None:
-        """Two spellings that look alike are two words to a model, so neither is changed."""
-        if self._unusual_spelling is None and not "".join(words).isascii():
-            unusual = (word for word in words if not unicodedata.is_normalized("NFKC", word))
-            self._unusual_spelling = next(unusual, None)
+            if not unicodedata.is_normalized("NFKC", word):  # Texts have `ｇｏｏｄ` as `good` too.
+                yield unicodedata.normalize("NFKC", word), kept
 
     def omissions(self) -> list[str]:
-        """Sentences on the entries that the table does not hold, or that texts may not match."""
-        said = [f"Passed over {kind}: {count:,}." for kind, count in self.counts.items()]
+        """Sentences on the entries that the table does not hold."""
+        said = [f"Passed over {kind}: {count:,}." for kind, count in self.counts.items() if count]
         if self._odd_keys:
             said.append(
                 f"Passed over keys that are not words: {len(self._odd_keys):,}, "
@@ -133,11 +112,6 @@ class Reading:
             said.append(
                 f"Left out synonyms that are not one word: {len(self._phrases):,}, such as "
                 f"{excerpt(phrase)} for {excerpt(word)}. No certificate covers those swaps."
-            )
-        if self._unusual_spelling:
-            said.append(
-                f"Warning: words such as {excerpt(self._unusual_spelling)} have separate accents "
-                "or letters in a special form, and match only texts that are spelled so too."
             )
         return said
 

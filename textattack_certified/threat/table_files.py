@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,18 @@ from ..support.console import note
 from ..support.decoding import checked_encoding, detect_encoding, read_lines
 from ..support.errors import InputError, excerpt, nearest
 from ..support.files import write_output
-from ..support.limits import MAX_SYNONYMS
+from ..support.limits import MAX_TABLE_BYTES
 from ..support.unpacking import open_bytes
 from ..support.workbooks import is_workbook
 from . import table_sheets as sheets
 from . import table_thesauri as thesauri
 from .table import SynonymTable
-from .table_entries import LIST_SEPARATORS, Entry, Reading
+from .table_entries import Reading
 from .table_json import json_table, word_entry
 
 _LINE_READERS = {
     "solr": thesauri.solr_entries,
+    "openthesaurus": thesauri.openthesaurus_entries,
     "mythes": thesauri.mythes_entries,
     "ppdb": thesauri.ppdb_entries,
     "groups": thesauri.group_entries,
@@ -31,9 +32,7 @@ _LINE_READERS = {
     "pairs": sheets.pair_entries,
     "spaces": sheets.spaced_entries,
 }
-# Whether a format of rows begins with an index. For the other formats, the rows show it.
-_INDEXED = {"rows": False, "indexed": True}
-FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", *_INDEXED, *_LINE_READERS)
+FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", "rows", "indexed", *_LINE_READERS)
 _SOLR_RULE = re.compile(r"[^\t]+\t*=>")
 _SAMPLE_LINES = 200
 _BLOCK_BYTES = 1 << 20
@@ -54,17 +53,18 @@ def read_table(
     The options are those of `load_table`. `quiet` leaves out the note on how the file was read,
     which a table that this package stored does not have either.
     """
-    table_format = _checked_format(table_format)
+    table_format = None if table_format is None else str(table_format).strip().lower()
+    if table_format is not None and table_format not in FORMATS:
+        raise InputError(
+            f"There is no table format {excerpt(table_format)}. {nearest(table_format, FORMATS)} "
+            f"--table-format takes {', '.join(FORMATS)}."
+        )
     reading = Reading(name, skip_phrases)
     if is_workbook(path, name) or table_format == "xlsx":
-        if table_format not in (None, "xlsx", *_INDEXED):
+        if table_format not in (None, "xlsx", *sheets.INDEXED):
             raise InputError(f"{name} is a workbook. Save it as text to read it as {table_format}.")
-        indexed = _INDEXED.get(table_format or "")
-        table = reading.table(sheets.workbook_entries(path, reading, indexed))
+        table = reading.table(sheets.workbook_entries(path, reading, table_format))
     else:
-        encoding = _encoding(path, encoding, reading)
-        if not encoding.startswith("utf-8"):
-            reading.remark(f"The encoding is {encoding}.")
         table = _text_table(path, encoding, table_format, reading)
     if reading.layout and not quiet:
         note(reading.account(table))
@@ -76,45 +76,31 @@ def table_from_pairs(
 ) -> SynonymTable:
     """The table of a mapping's items, checked as those of a JSON object are."""
     reading = Reading(name, skip_phrases)
-    table = reading.table(
-        word_entry(f"key {excerpt(word)}", word, value, reading) for word, value in pairs
-    )
+    table = reading.table(word_entry(None, word, value, reading) for word, value in pairs)
     if omissions := reading.omissions():
         note(" ".join([f"Read {name}.", *omissions]))
     return table
 
 
-def _checked_format(name: str | None) -> str | None:
-    if name is None:
-        return None
-    chosen = str(name).strip().lower()
-    if chosen not in FORMATS:
-        raise InputError(
-            f"There is no table format {excerpt(name)}. {nearest(chosen, FORMATS)} "
-            f"--table-format takes {', '.join(FORMATS)}."
-        )
-    return chosen
-
-
-def _encoding(path: Path, given: str | None, reading: Reading) -> str:
-    """The encoding of a text file that is within the limit on size."""
-    with open_bytes(path) as file:
-        while file.read(_BLOCK_BYTES):
-            reading.check_bytes(file.tell())
-    given = thesauri.mythes_encoding(path) or (given and checked_encoding(given))
-    return detect_encoding(path, given, has_option=True, strict=True)
-
-
 def _text_table(
-    path: Path, encoding: str, table_format: str | None, reading: Reading
+    path: Path, given: str | None, table_format: str | None, reading: Reading
 ) -> SynonymTable:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
+    cells = _count_cells(path, reading)
+    given = thesauri.mythes_encoding(path) or (given and checked_encoding(given))
+    encoding = detect_encoding(path, given, has_option=True, strict=True)
+    if not encoding.startswith("utf-8"):
+        reading.remark(f"The encoding is {encoding}.")
     if table_format in ("json", "jsonl") or (not table_format and _is_json(path, encoding)):
-        named_lines = table_format is None and bool({".jsonl", ".ndjson"} & set(suffixes))
+        as_lines = bool(re.search(r"\b(jsonl|ndjson)\b", table_format or path.name.lower()))
         text = "".join(read_lines(path, encoding, pieces=True))
-        return json_table(text, path, reading, as_lines=named_lines or table_format == "jsonl")
-    _check_separators(path, reading)
-    return reading.table(_entries(path, encoding, table_format or _format(path, encoding), reading))
+        return json_table(text, path, reading, as_lines=as_lines)
+    reading.check_items(cells)
+    chosen = table_format or _format(path, encoding)
+    if reader := _LINE_READERS.get(chosen):
+        # A word of a MyThes file may begin with #, and its meanings follow it.
+        lines = thesauri.content_lines(path, encoding, comments=chosen == "mythes")
+        return reading.table(reader(lines, reading))
+    return reading.table(sheets.delimited_entries(path, encoding, reading, table_format))
 
 
 def _is_json(path: Path, encoding: str) -> bool:
@@ -124,18 +110,21 @@ def _is_json(path: Path, encoding: str) -> bool:
     return ".json" in path.name.lower() or (start.startswith(("{", "[")) and not is_ppdb)
 
 
-def _check_separators(path: Path, reading: Reading) -> None:
-    """Refuse a file of too many cells before any is parsed."""
-    lines = 0
-    marks = 0
-    spaces = 0
+def _count_cells(path: Path, reading: Reading) -> int:
+    """About how many the file has, so that too large a one is refused before it is parsed."""
+    lines = marks = spaces = 0
     with open_bytes(path) as file:
         while block := file.read(_BLOCK_BYTES):
+            if file.tell() > MAX_TABLE_BYTES:
+                raise InputError(
+                    f"{reading.name} is larger, once unpacked, than the limit of "
+                    f"{MAX_TABLE_BYTES // 10**6} MB for a synonym table. Keep only the entries "
+                    "for the words of your data."
+                )
             lines += max(block.count(b"\n"), block.count(b"\r"))
             marks += sum(map(block.count, b",;|\t")) - 2 * block.count(b"|||")
             spaces += block.count(b" ")
-    are_spaces_separators = 2 * marks < lines
-    reading.check_items(lines + (spaces if are_spaces_separators else marks))
+    return lines + (spaces if 2 * marks < lines else marks)
 
 
 def _format(path: Path, encoding: str) -> str:
@@ -143,6 +132,9 @@ def _format(path: Path, encoding: str) -> str:
     top = [line for _, line in islice(thesauri.content_lines(path, encoding), _SAMPLE_LINES)]
     if thesauri.is_mythes(top):
         return "mythes"
+    title = f"{path.name} {next(read_lines(path, encoding), '')}"
+    if "openthesaurus" in title.lower() and any(";" in line for line in top):
+        return "openthesaurus"
     if 2 * sum("|||" in line.strip("|") for line in top) > len(top):
         return "ppdb"
     has_separator = False
@@ -153,21 +145,6 @@ def _format(path: Path, encoding: str) -> str:
     if 2 * sum(bool(thesauri.LIST_LINE.fullmatch(line)) for line in top) > len(top):
         return "lists"
     return "csv" if has_separator else "pairs"
-
-
-def _entries(path: Path, encoding: str, table_format: str, reading: Reading) -> Iterator[Entry]:
-    if reader := _LINE_READERS.get(table_format):
-        # A word of a MyThes file may begin with #, and its meanings follow it.
-        lines = thesauri.content_lines(path, encoding, comments=table_format == "mythes")
-        return reader(_not_too_long(lines, reading), reading)
-    return sheets.delimited_entries(path, encoding, reading, _INDEXED.get(table_format))
-
-
-def _not_too_long(lines: thesauri.Lines, reading: Reading) -> thesauri.Lines:
-    for place, line in lines:
-        if len(line) > MAX_SYNONYMS:
-            reading.check_line(place, sum(map(line.count, LIST_SEPARATORS + " ")))
-        yield place, line
 
 
 def export_table(table: SynonymTable, path: Path) -> None:
@@ -198,7 +175,7 @@ def _as_rows(table: SynonymTable, separator: str) -> str:
         row = (word, *synonyms)
         if row == _EXPORTED_HEADER:
             row += synonyms  # Nor for a repeat of the header.
-        if word.isdecimal():
+        if any(map(str.isdigit, word)):
             writer.writerows((word, synonym) for synonym in synonyms)  # Nor for a numbered row.
         elif synonyms:
             writer.writerow(row)

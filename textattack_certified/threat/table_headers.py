@@ -16,9 +16,12 @@ _SYNONYM_NAME = re.compile(
     r"((more|other|extra|list of) )?(synonym|substitut|replacement|neighbo)[a-z]*"
     r"( list| words?)?( ?\d+| [a-z]| \(.*\))?"
 )
+_SYNONYM_LIKE = re.compile(
+    r"(similar|related|alternative|alternate|candidate|paraphrase|equivalent|variant|swap|syn)"
+    r"s?( words?)?( ?\d+)?"
+)
 _LOOSE_SYNONYM_NAME = re.compile(
-    r"(similar|related|alternative|alternate|candidate|paraphrase|equivalent|variant|swap|syn|"
-    r"target|tgt|to|value)s?( words?)?( ?\d+)?|word ?[2b]"
+    rf"{_SYNONYM_LIKE.pattern}|(target|tgt|to|value)s?( words?)?( ?\d+)?|word ?[2b]"
 )
 _PLAIN_SYNONYM_NAME = re.compile(r"synonym(?!ous).*|.*[a-z]s|.* ?\d+")
 _PLURAL_OF_SYNONYM = re.compile(r"synonym(s|es?| ?\d+)")
@@ -53,15 +56,14 @@ def is_index_name(name: str) -> bool:
 def find_header(cells: tuple[str, ...]) -> Header | None:
     """What these cells name, if they are or may be a header.
 
-    Many names are ordinary words too. `original,alternative,novel` is taken for an entry, which
-    covers the swaps of the other reading as well. `vital,key,substitute` is doubtful.
+    Many names are ordinary words too, so `entry,candidate` and `vital,key,substitute` are doubtful.
     """
     names = [plain_name(cell) for cell in cells]
     words = [column for pattern in _WORD_NAMES for column in _matching(pattern, names)]
     synonyms = _matching(_SYNONYM_NAME, names)
-    are_usual = bool(words and synonyms)
     words += _matching(_LOOSE_WORD_NAME, names)
-    synonyms = synonyms or [c for c in _matching(_LOOSE_SYNONYM_NAME, names) if c not in words[:1]]
+    loose = [column for column in _matching(_LOOSE_SYNONYM_NAME, names) if column not in words[:1]]
+    synonyms = sorted({*synonyms, *_matching(_SYNONYM_LIKE, names)}) if synonyms else loose
     known = {*words, *synonyms, *_matching(_INDEX_NAME, names), *_matching(_OTHER_NAME, names)}
     unknown = [column for column in range(len(names)) if column not in known]
     is_plain = any(_PLAIN_SYNONYM_NAME.fullmatch(names[column]) for column in synonyms)
@@ -72,11 +74,9 @@ def find_header(cells: tuple[str, ...]) -> Header | None:
         return None
 
     # A name of several words, such as `checked by`, is unlikely to be a word of the table.
-    unknown = [column for column in unknown if " " not in names[column]]
-    is_usual_word = bool(_WORD_NAMES[0].fullmatch(names[words[0]])) or names[words[0]] == "lemma"
-    if is_plain or not unknown or (unknown[0] > 0 and (are_usual or is_usual_word)):
-        return Header(words[0], tuple(synonyms))
-    return Header(words[0], tuple(synonyms), is_doubtful=True) if words[0] > 0 else None
+    has_word = any(" " not in names[column] for column in unknown)
+    is_pair = _LOOSE_WORD_NAME.fullmatch(names[0]) and _matching(_SYNONYM_LIKE, names)
+    return Header(words[0], tuple(synonyms), not is_plain and bool(has_word or is_pair))
 
 
 def _matching(pattern: re.Pattern[str], names: Sequence[str]) -> list[int]:

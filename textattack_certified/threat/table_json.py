@@ -3,17 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, brief, excerpt
 from .table import SynonymTable
-from .table_entries import LIST_SEPARATORS, Entry, Reading, listed, trimmed
+from .table_entries import Entry, Reading, listed, trimmed
 from .table_headers import find_header, plain_name
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_KEY = re.compile(r'"([^"]*+)"\s*+:')
 _RECORD = '{"word": "good", "synonyms": ["fine", "nice"]}'
 # An object with more keys than this is not a record, whatever the keys are.
 _MOST_FIELDS = 1000
@@ -23,41 +23,25 @@ class _Object(list[tuple[str, Any]]):
     """A JSON object that keeps repeated keys: a later one must not hide an earlier one's swaps."""
 
 
-@dataclass(frozen=True)
-class _KeyPlace:
-    """The line of a key, which is looked for only when a message needs it."""
-
-    text: str
-    key: str
-
-    def __str__(self) -> str:
-        spellings = [json.dumps(self.key, ensure_ascii=escaped) for escaped in (False, True)]
-        found = list(re.finditer(rf"({'|'.join(map(re.escape, spellings))})\s*:", self.text))
-        if len(found) != 1:
-            return f"key {excerpt(self.key)}"
-        line = self.text.count("\n", 0, found[0].start()) + 1
-        return f"line {line}"
-
-
 def json_table(text: str, path: Path, reading: Reading, *, as_lines: bool) -> SynonymTable:
     """The table in one JSON value or in several. `as_lines` takes a lone value for one line."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    reading.check_items(sum(map(text.count, ",[{")))
+    reading.check_items(sum(map(text.count, (*",;|[{", "\\t", "\\r", "\\n"))))
     values = _values(text, reading)
     top = list(islice(values, 2))
     whole = top[0][1] if len(top) == 1 else None
-    if isinstance(whole, _Object) and _is_stored(whole):
+    if isinstance(whole, _Object) and isinstance(dict(whole).get("format_version"), int):
         if "attackers" in dict(whole):
             raise InputError(
                 f"{path} holds the threat {excerpt(dict(whole).get('name'))}, which is more than a "
                 "synonym table. Give it to --threat (in Python, threat=)."
             )
         return SynonymTable.from_stored(dict(whole), path)
-    if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole, reading):
+    if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole):
         reading.layout = "a JSON object of words and their synonyms, one way"
-        return reading.table(
-            word_entry(_KeyPlace(text, word), word, value, reading) for word, value in whole
-        )
+        lines = enumerate(text.split("\n"), 1)
+        places = {key: f"line {number}" for number, line in lines for key in _KEY.findall(line)}
+        return reading.table(word_entry(places.get(pair[0]), *pair, reading) for pair in whole)
     if type(whole) is list and all(isinstance(item, list) for item in whole):
         reading.layout = "a JSON list of entries, one way"
         numbered = ((f"entry {number}", item) for number, item in enumerate(whole, 1))
@@ -84,36 +68,20 @@ def _values(text: str, reading: Reading) -> Iterator[tuple[str, Any]]:
         yield f"line {line}", value
 
 
-def _is_stored(pairs: _Object) -> bool:
-    return any(key == "format_version" and isinstance(value, int) for key, value in pairs)
-
-
-def _is_lone_record(pairs: _Object, reading: Reading) -> bool:
+def _is_lone_record(pairs: _Object) -> bool:
     """A table may well have the keys `word` and `synonyms`, but only among many others."""
-    if len(pairs) > 5:
-        return False
-    fields = {plain_name(key): value for key, value in pairs}
-    if "word" not in fields or not fields.keys() & {"synonym", "synonyms"}:
-        return False
-    if not isinstance(fields["word"], str):
-        raise InputError(
-            f"{reading.name} seems to hold a column of words and a column of synonyms. "
-            f"Write a record for each word instead, such as {_RECORD}."
-        )
-    return True
+    names = {plain_name(key) for key, _ in pairs[:6]}
+    return len(pairs) <= 5 and "word" in names and not names.isdisjoint({"synonym", "synonyms"})
 
 
-def word_entry(place: object, word: Any, value: Any, reading: Reading) -> Entry:
+def word_entry(place: str | None, word: Any, value: Any, reading: Reading) -> Entry:
     """`value` is null, a string, or a list or an object in which a word may have a score."""
-    if type(word) is int:
-        word = str(word)
+    place = place or f"key {excerpt(word)}"
+    word = str(word) if type(word) is int else word
     if not isinstance(word, str):
-        raise reading.refusal(place, f"expected a word, and found {excerpt(word)}. Correct it.")
-    if value is None:
-        return Entry(place, trimmed(word), [])
-    if isinstance(value, str):
-        reading.check_line(place, sum(map(value.count, LIST_SEPARATORS)))
-        return Entry(place, trimmed(word), listed(value))
+        raise reading.refusal(place, f"expected a word, not {excerpt(word)}, as in {_RECORD}.")
+    if value is None or isinstance(value, str):
+        return Entry(place, trimmed(word), listed(value or ""))
     if isinstance(value, list | tuple):
         synonyms = [_without_score(item) for item in value]
         if all(isinstance(synonym, str) for synonym in synonyms):
@@ -145,13 +113,14 @@ def _item_entries(items: Iterable[tuple[str, Any]], reading: Reading) -> Iterato
 def _object_entries(place: str, pairs: _Object, reading: Reading) -> Iterator[Entry]:
     keys = tuple(key for key, _ in pairs)
     header = find_header(keys) if len(keys) <= _MOST_FIELDS else None
+    is_cut_short = "word" in map(plain_name, keys)  # {"word": "good"}, unlike {"good": "fine"}.
     if header and keys.count(keys[header.word]) == 1:
         for column, (key, value) in enumerate(pairs):
             if column in header.synonyms:
                 yield word_entry(place, pairs[header.word][1], value, reading)
             elif column != header.word and len(reading.remarks) < 20:
                 reading.remark(f"Not reading {excerpt(key)}.")
-    elif all(type(value) is list for _, value in pairs) or _is_one_word(pairs):
+    elif all(type(value) is list for _, value in pairs) or (len(keys) == 1 and not is_cut_short):
         for word, value in pairs:
             yield word_entry(place, word, value, reading)
     else:
@@ -160,8 +129,3 @@ def _object_entries(place: str, pairs: _Object, reading: Reading) -> Iterator[En
             f"the fields {excerpt(', '.join(keys))} do not name one word and its synonyms. "
             f"Write a record such as {_RECORD}.",
         )
-
-
-def _is_one_word(pairs: _Object) -> bool:
-    """`{"good": "fine"}`, but not a record that lacks its synonyms: `{"word": "good"}`."""
-    return len(pairs) == 1 and plain_name(pairs[0][0]) != "word"

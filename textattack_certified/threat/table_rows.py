@@ -6,23 +6,20 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
+from ..labels import whole_number
 from ..support.errors import InputError, excerpt
 from .table import is_key
-from .table_entries import LIST_SEPARATORS, Entry, Reading, listed, trimmed, unquoted
+from .table_entries import Entry, Reading, listed, trimmed, unquoted
 from .table_headers import Header, find_header, is_index_name, plain_name
 from .table_thesauri import is_comment
 
 # The columns are judged by the first rows. A later row that does not fit them is refused.
 _SAMPLE_ROWS = 2000
-_WHOLE_NUMBER = re.compile(r"\d+(\.0*)?")
-_FRACTION = re.compile(r"-?\d*\.\d+(e-?\d+)?|-?\d+e-\d+", re.IGNORECASE)
-_HASH = re.compile(r"(?=.*\d)[0-9a-f-]{8,}", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_UNNAMED = re.compile(r"(unnamed|column)? ?\d*")
+_SCORE = re.compile(r"-?\d*\.?\d+(e-?\d+)?", re.IGNORECASE)
 _ENTRY_IN_ONE_CELL = re.compile(r"[^\W\d][\w'-]*\s*(:(?!/)|[-=]+>|=|\u2192)")
 _PART_OF_SPEECH = re.compile(r"\(?(n|v|a|r|s|noun|verb|adj(ective)?|adv(erb)?|nn|jj|vb|rb)\.?\)?")
-_NAME_THE_COLUMNS = "Put a header above the rows that names the columns word and synonyms"
-_CHOOSE = (
-    "Give --table-format indexed if the first column is an index, or rows if it holds the words."
-)
 
 
 class Row(NamedTuple):
@@ -39,7 +36,8 @@ class _Columns:
     rest: int | None = None
     width: int = 0
     header: Sequence[str] = ()
-    index: re.Pattern[str] | None = None
+    margin: int = 0
+    is_numbered: bool = False
     has_score: bool = False
 
 
@@ -48,26 +46,25 @@ def row_entries(rows: Iterable[Row], reading: Reading, indexed: bool | None) -> 
 
     `indexed` says whether the rows begin with an index that no header names. None finds it out.
     """
-    filled = _filled(rows, reading)
+    filled = _filled(rows)
     sample = list(islice(filled, _SAMPLE_ROWS))
     start = next((n for n, row in enumerate(sample) if _begins_table(row.cells)), len(sample))
     body = sample[start:]
     header = find_header(tuple(body[0].cells)) if body else None
     if header and (indexed is None or not header.is_doubtful):
-        titles = sample[:start]
-        names = body.pop(0)
-        columns = _named_columns(names, header, _without_comments(body), reading, indexed)
+        titles = _without_comments(sample[:start])
+        columns = _named_columns(body.pop(0), header, _without_comments(body), reading, indexed)
     else:
         # With no header below it, only a row of one cell can be a title.
-        start = next((n for n, row in enumerate(sample[:start]) if _count(row.cells) > 1), start)
-        titles = sample[:start]
+        wide = (n for n, row in enumerate(sample[:start]) if any(row.cells[:-1]))
+        start = next(wide, start)
+        titles = _without_comments(sample[:start])
         _check_titles(titles, reading)
         body = _without_comments(sample[start:])
         if body and _is_numbered_header(body[0].cells):
             reading.remark(f"The header, {body.pop(0).place}, numbers the columns.")
-        columns, body = _unnamed_columns(body, reading, indexed)
-    if titles := _without_comments(titles):
-        reading.counts["titles above the table"] += len(titles)
+        columns = _unnamed_columns(body, reading, indexed)
+    reading.counts["titles above the table"] += len(titles)
 
     for row in chain(body, filled):
         if row.cells == columns.header:
@@ -76,19 +73,15 @@ def row_entries(rows: Iterable[Row], reading: Reading, indexed: bool | None) -> 
             yield _entry(row, columns, reading)
 
 
-def has_header(rows: Iterable[Row], reading: Reading) -> bool:
-    sample = islice(_filled(rows, reading), _SAMPLE_ROWS)
+def has_header(rows: Iterable[Row]) -> bool:
+    sample = islice(_filled(rows), _SAMPLE_ROWS)
     first = next((row.cells for row in sample if _begins_table(row.cells)), [])
     return find_header(tuple(first)) is not None
 
 
-def _filled(rows: Iterable[Row], reading: Reading) -> Iterator[Row]:
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not empty, without the empty cells at their ends."""
-    items = 0
     for place, untrimmed in rows:
-        items += len(untrimmed)
-        reading.check_items(items)
-        reading.check_line(place, sum(map(",".join(untrimmed).count, LIST_SEPARATORS)))
         cells = [trimmed(cell) for cell in untrimmed]
         while cells and not cells[-1]:
             cells.pop()
@@ -96,10 +89,6 @@ def _filled(rows: Iterable[Row], reading: Reading) -> Iterator[Row]:
             cells = listed(cells[0]) or cells  # A whole line in one cell.
         if cells:
             yield Row(place, cells)
-
-
-def _count(cells: Sequence[str]) -> int:
-    return sum(map(bool, cells))
 
 
 def _is_comment(cells: Sequence[str]) -> bool:
@@ -118,7 +107,7 @@ def _begins_table(cells: list[str]) -> bool:
 
 def _check_titles(titles: Iterable[Row], reading: Reading) -> None:
     """A title that is typed like `good fine nice` or `good: fine` may be an entry."""
-    for place, cells in _without_comments(titles):
+    for place, cells in titles:
         title = cells[-1]
         if title[0].islower() and not is_key(title):
             raise reading.refusal(
@@ -143,25 +132,20 @@ def _named_columns(
             "this row could be a header or an entry. If it is the header, name the column of "
             "synonyms `synonyms`. If not, give --table-format rows.",
         )
-    # R writes a header that has no name for the row numbers.
-    may_lack_a_name = header.word == 0 and all(
-        _WHOLE_NUMBER.fullmatch(row.cells[0]) and len(row.cells) > len(names.cells) for row in body
-    )
-    if body and may_lack_a_name and indexed is None:
-        raise reading.refusal(
-            body[0].place, f"each row begins with a number and is longer than the header. {_CHOOSE}"
-        )
-    if body and is_index_name(names.cells[header.word]) and _are_numbers(body, header.word):
+    if is_index_name(names.cells[header.word]) and _have_digits(body, header.word):
         raise reading.refusal(names.place, "no column is named word. Add the column of words.")
+    # R writes a header that has no name for the row numbers.
+    if indexed is None and all(len(row.cells) > len(names.cells) for row in body):
+        indexed = not is_index_name(names.cells[0]) and _is_numbered(body, 0, reading)
     shift = int(bool(indexed) and not is_index_name(names.cells[0]))
 
     synonyms: list[int] = []
     unread = []
     for column, name in enumerate(names.cells):
-        continues_synonyms = bool(synonyms) and synonyms[-1] == column - 1 and _is_unnamed(name)
+        continues_synonyms = column - 1 in synonyms and _UNNAMED.fullmatch(plain_name(name))
         if column in header.synonyms or continues_synonyms:
             synonyms.append(column)
-        elif column != header.word and (name or _is_used(column + shift, body)):
+        elif column != header.word and (name or any(_column(body, column + shift))):
             unread.append(excerpt(name) if name else f"column {column + 1}")
     reading.remark(f"The header is {names.place}.")
     if unread:
@@ -172,101 +156,53 @@ def _named_columns(
     return _Columns(header.word + shift, shifted, rest, width, names.cells)
 
 
-def _is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"(unnamed|column)? ?\d*", plain_name(name)) is not None
+def _column(rows: Iterable[Row], column: int) -> list[str]:
+    return [row.cells[column] if column < len(row.cells) else "" for row in rows]
 
 
-def _are_numbers(rows: Iterable[Row], column: int) -> bool:
-    return all(column < len(row.cells) and row.cells[column].isdecimal() for row in rows)
+def _have_digits(rows: Iterable[Row], column: int) -> bool:
+    return all(map(_DIGIT.search, _column(rows, column)))
 
 
-def _is_used(column: int, rows: Iterable[Row]) -> bool:
-    return any(column < len(row.cells) and row.cells[column] for row in rows)
-
-
-def _unnamed_columns(
-    body: list[Row], reading: Reading, indexed: bool | None
-) -> tuple[_Columns, list[Row]]:
-    """The columns of rows that have no known header, and those of the rows that are entries."""
-    if not body:
-        return _Columns(0, rest=1), body
-    first = min(next(n for n, cell in enumerate(row.cells) if cell) for row in body)
-    index = None
-    if indexed is not False:
-        top = body[0].cells[first:]
-        if top and is_index_name(top[0]) and _index_shape(body[1:], first, None):
-            return _columns_after_index(body, first, reading), body[1:]
-        index = _index_shape(body, first, reading if indexed is None else None)
-    word = first + 1 if index or indexed else first
-    if word > first:
-        reading.remark(
-            "The first column is taken for an index: if it holds the words, give --table-format "
-            "rows."
-        )
-    has_score = _ends_in_scores(body, word)
+def _unnamed_columns(body: list[Row], reading: Reading, indexed: bool | None) -> _Columns:
+    first = min((next(n for n, cell in enumerate(row.cells) if cell) for row in body), default=0)
+    is_numbered = indexed is None and _is_numbered(body, first, reading)
+    word = first + 1 if is_numbered or indexed else first
+    ends = [row.cells[-1] if len(row.cells) > word + 2 else "" for row in body]
+    has_score = all(map(_SCORE.fullmatch, ends)) and not all(map(is_key, ends))
     if has_score:
         reading.remark("Not reading the scores in the last column.")
     elif indexed is None:
         _check_plain(body, word, reading)
-    index = re.compile(".*") if indexed else index
-    return _Columns(word, rest=word + 1, index=index, has_score=has_score), body
+    return _Columns(word, rest=word + 1, margin=first, is_numbered=is_numbered, has_score=has_score)
 
 
-def _columns_after_index(body: list[Row], first: int, reading: Reading) -> _Columns:
-    """For a header of which only the index's name is known."""
-    place, names = body[0]
-    if len(names) != first + 3:
-        raise reading.refusal(
-            place, "this header does not say which columns to read. Name them word and synonyms."
-        )
-    reading.remark(
-        f"The header is {place}: the words are under {excerpt(names[-2])}, and their synonyms "
-        f"under {excerpt(names[-1])}."
-    )
-    return _Columns(first + 1, rest=first + 2, header=names)
+def _is_numbered(rows: list[Row], column: int, reading: Reading) -> bool:
+    """Whether this column counts from 0, as pandas does, or holds ids that are no words, as `#1`.
 
-
-def _index_shape(rows: list[Row], column: int, doubts: Reading | None) -> re.Pattern[str] | None:
-    """The form that this column's cells share, if they are row numbers or ids such as `syn_07`.
-
-    With `doubts`, a column that is an index in all but a few rows is refused.
+    Other ids, such as `1` or `mp3`, could be the words of the table, so the user has to say.
     """
-    long_rows = [row for row in rows if len(row.cells) > column + 1]
-    # In `1,one`, the number can only be the word.
-    if not any(len(row.cells) > column + 2 for row in long_rows):
-        return None
-    shapes = [_WHOLE_NUMBER]
-    if len(long_rows) > 1:
-        digits = re.sub(r"\d+", r"\\d+", re.escape(long_rows[-1].cells[column][:100]))
-        for shape in [_HASH, re.compile(digits)] if r"\d+" in digits else [_HASH]:
-            # Made-up words, such as w1 and w2, have the same form in the next column.
-            if not any(shape.fullmatch(row.cells[column + 1]) for row in long_rows):
-                shapes.append(shape)
-    for shape in shapes:
-        strays = [row for row in long_rows if not shape.fullmatch(row.cells[column])]
-        if not strays:
-            return shape
-        if doubts and len(strays) <= max(1, len(long_rows) // 10) < len(long_rows) - 1:
-            raise _not_an_index(strays[0], column, doubts)
-    return None
+    if not any(_column(rows, column + 2)):  # In `1,one`, the number can only be the word.
+        return False
+    cells = _column(rows, column)
+    counts_up = list(map(whole_number, cells)) == list(range(len(rows)))
+    are_no_words = _have_digits(rows, column) and not any(map(is_key, cells))
+    if are_no_words or (counts_up and "zero" not in map(str.lower, rows[0].cells)):
+        reading.remark("Not reading the rows' numbers.")
+        return True
+    # Made-up words, such as w1 and w2, have digits in the next column too.
+    like_ids = [row for row in rows if _DIGIT.search("".join(row.cells[column : column + 1]))]
+    if 2 * len(like_ids) >= len(rows) and not _have_digits(like_ids, column + 1):
+        raise _index_in_doubt(like_ids[0].place, reading)
+    return False
 
 
-def _not_an_index(row: Row, column: int, reading: Reading) -> InputError:
+def _index_in_doubt(place: str, reading: Reading) -> InputError:
     return reading.refusal(
-        row.place,
-        f"other rows begin with an index, and this one with {excerpt(row.cells[column])}. "
-        f"Correct it. {_CHOOSE}",
+        place,
+        "the first cell could be the row's number, or its word. Give --table-format indexed if "
+        "every row begins with an index, or rows if it begins with the word.",
     )
-
-
-def _is_score(cell: str) -> bool:
-    return bool(_FRACTION.fullmatch(cell) or _WHOLE_NUMBER.fullmatch(cell))
-
-
-def _ends_in_scores(rows: list[Row], word: int) -> bool:
-    ends = [row.cells[-1] for row in rows]
-    is_third = all(len(row.cells) > word + 2 for row in rows)
-    return is_third and all(map(_is_score, ends)) and any(map(_FRACTION.fullmatch, ends))
 
 
 def _check_plain(rows: list[Row], word: int, reading: Reading) -> None:
@@ -281,21 +217,19 @@ def _check_plain(rows: list[Row], word: int, reading: Reading) -> None:
             raise reading.refusal(
                 rows[0].place,
                 f"the column of {excerpt(rows[0].cells[column])} holds only "
-                f"{'numbers' if are_numbers else 'parts of speech'}. {_NAME_THE_COLUMNS}, or give "
-                "--table-format rows if they are words.",
+                f"{'numbers' if are_numbers else 'parts of speech'}. Put a header above the "
+                "rows that names the columns word and synonyms, or give --table-format rows.",
             )
 
 
 def _entry(row: Row, columns: _Columns, reading: Reading) -> Entry:
     place, cells = row
-    if columns.has_score and _is_score(cells[-1]) and len(cells) > columns.word + 2:
+    if columns.has_score and _SCORE.fullmatch(cells[-1]) and len(cells) > columns.word + 2:
         cells = cells[:-1]
-    if not columns.header:
-        margin = columns.word - bool(columns.index)
-        if any(cells[:margin]) or len(cells) <= margin:
-            raise reading.refusal(place, "this row begins further left than those above. Align it.")
-        if columns.index and not columns.index.fullmatch(cells[margin]):
-            raise _not_an_index(row, margin, reading)
+    if any(cells[: columns.margin]):
+        raise reading.refusal(place, "this row begins further left than those above. Align it.")
+    if columns.is_numbered and not _DIGIT.search(cells[columns.margin]):
+        raise _index_in_doubt(place, reading)
     if columns.rest is None and len(cells) > columns.width:
         raise reading.refusal(
             place, "this row is longer than the header. Put quotes around a list of synonyms."

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..support import delimited
 from ..support.decoding import read_lines
-from ..support.errors import excerpt
+from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TABLE_BYTES
 from ..support.workbooks import NOTES_TITLE, Unreadable, open_sheets, sheet_rows
 from .table_entries import Entry, Reading, unquoted
@@ -17,6 +17,8 @@ from .table_headers import find_header
 from .table_rows import Row, has_header, row_entries
 from .table_thesauri import Lines, content_lines
 
+# Whether a format of rows begins with an index. For the other formats, the rows show it.
+INDEXED: dict[str | None, bool] = {"rows": False, "indexed": True}
 _SAMPLE_LINES = 200
 _HEADER_LINES = 5
 _MOST_NAMES = 50
@@ -25,7 +27,7 @@ _SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 
 
 def delimited_entries(
-    path: Path, encoding: str, reading: Reading, indexed: bool | None
+    path: Path, encoding: str, reading: Reading, table_format: str | None
 ) -> Iterator[Entry]:
     dialect, _ = delimited.sniff(path, encoding, lambda _: False, _separator(path, encoding))
     separators = _SEPARATOR_NAMES.get(dialect.separator, excerpt(dialect.separator))
@@ -35,9 +37,16 @@ def delimited_entries(
         for line, cells in delimited.records(path, encoding, dialect):
             yield Row(f"line {line}", cells)
 
-    if dialect.separator == "," and indexed is None and not has_header(rows(), reading):
+    if dialect.separator == "," and table_format is None and not has_header(rows()):
         reading.remark("If a row's words all stand for one another, give --table-format solr.")
-    return row_entries(rows(), reading, indexed)
+    is_csv = table_format or ".csv" in path.name.lower()
+    if dialect.separator == ";" and not is_csv and not has_header(rows()):
+        raise InputError(
+            f"{reading.name} has words separated by semicolons, and no header. Give --table-format "
+            "openthesaurus if a line's words all stand for one another, or csv if the others are "
+            "synonyms of the first."
+        )
+    return row_entries(rows(), reading, INDEXED.get(table_format))
 
 
 def _separator(path: Path, encoding: str) -> str:
@@ -55,12 +64,11 @@ def _separator(path: Path, encoding: str) -> str:
 
 def spaced_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
     reading.layout = "rows of a word and its synonyms, separated by spaces, one way"
-    return row_entries(_spaced_rows(lines), reading, None)
+    return row_entries((Row(place, line.split()) for place, line in lines), reading, None)
 
 
 def pair_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
-    reading.layout = "pairs of a word and one synonym, separated by spaces, one way"
-    for entry in row_entries(_spaced_rows(lines), reading, None):
+    for entry in spaced_entries(lines, reading):
         if len(entry.synonyms) > 1:
             raise reading.refusal(
                 entry.place,
@@ -71,18 +79,14 @@ def pair_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
         yield entry
 
 
-def _spaced_rows(lines: Lines) -> Iterator[Row]:
-    return (Row(place, line.split()) for place, line in lines)
-
-
-def workbook_entries(path: Path, reading: Reading, indexed: bool | None) -> Iterator[Entry]:
+def workbook_entries(path: Path, reading: Reading, table_format: str | None) -> Iterator[Entry]:
     """Of several sheets, each must have a header or be named as notes are."""
     reading.layout = "a workbook's rows of a word and its synonyms, one way"
     with open_sheets(path, reading.name, limit=MAX_TABLE_BYTES) as book:
         sheets = {title: rows for title in book if (rows := _filled_rows(path, title, reading))}
     for title, rows in sheets.items():
-        if len(sheets) == 1 or has_header(rows, reading):
-            yield from row_entries(rows, reading, indexed)
+        if len(sheets) == 1 or has_header(rows):
+            yield from row_entries(rows, reading, INDEXED.get(table_format))
         elif NOTES_TITLE.fullmatch(title):
             reading.remark(f"Not reading the sheet {excerpt(title)}.")
         else:
@@ -97,13 +101,13 @@ def _filled_rows(path: Path, title: str, reading: Reading) -> list[Row]:
     rows = []
     cell_count = 0
     for number, values in sheet_rows(path, reading.name, title):
-        cell_count += len(values)
-        reading.check_items(cell_count)
         place = f"row {number} of sheet {excerpt(title)}"
         for value in values:
             if isinstance(value, Unreadable):
                 raise reading.refusal(place, value.problem)
         cells = list(map(_as_text, values))
+        cell_count += len(re.findall(r"[,;|\t\r\n]", ",".join(cells))) + 1
+        reading.check_items(cell_count)
         if any(map(str.strip, cells)):
             rows.append(Row(place, cells))
     return rows

@@ -1,4 +1,4 @@
-"""Synonym tables with a syntax of their own: Solr, MyThes, PPDB, groups and `word: synonyms`."""
+"""Synonym tables with a syntax of their own: Solr, OpenThesaurus, MyThes, PPDB and the like."""
 
 import codecs
 import re
@@ -15,13 +15,14 @@ from .table_headers import Header, find_header
 
 Lines = Iterator[tuple[str, str]]  # Each line's place and text.
 
-LIST_LINE = re.compile(r"([^,;|\t:>\u2192]+?)(?::|--?>|\u2192)(.*)")
+LIST_LINE = re.compile(r"([^,;|\t:<>\u2192]+?)(?::|--?>|\u2192)(.*)")
 # A row's number, `#1`, and a spreadsheet's error, `#REF!`, begin no comment. Markdown's fences do.
 _COMMENT = re.compile(r"#(?!(\d+|N/A|[A-Z/0]+[!?])[,;|\t])|```\w*$")
 _SOLR_TERM = re.compile(r"(?:\\.|[^,\\])+")
 _MYTHES_WORD = re.compile(r"([^|]*)\|\s*(\d{1,6})")
 _MYTHES_MEANING = re.compile(r"(\([^|]*\)[^|]*|-?)\|")
-_MYTHES_NOTE = re.compile(r"\([^()]*\)")
+_OPTIONAL_LETTERS = re.compile(r"(?<=\w)\((\w+)\)|\((\w+)\)(?=\w)")
+_NOTE = re.compile(r"\([^()]*\)")
 _MYTHES_ANTONYM = re.compile(r"\((antonym|\u0430\u043d\u0442\u043e\u043d\u0438\u043c)\w*\)", re.I)
 _PPDB_CATEGORY = re.compile(r"\[\S*\]")
 # A score, features, an alignment or an entailment.
@@ -46,16 +47,14 @@ def content_lines(path: Path, encoding: str, *, comments: bool = False) -> Lines
 def solr_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
     """`a, b => c, d` swaps each of a and b for c and d. The words of `a, b, c` swap both ways."""
     reading.layout = "Solr rules: one way across =>, and every way in a line without it"
-    rules = []
     for place, line in lines:
         sides = [_solr_terms(side) for side in line.split("=>")]
         is_unsplit = len(sides) == len(sides[0]) == 1 and not is_key(sides[0][0])
-        if len(sides) > 2 or not all(sides) or is_unsplit:
+        if len(sides) > 2 or not all(sides) or is_unsplit or "<=>" in line:
             raise reading.refusal(
                 place, "expected `film, movie` or `absurd => silly, daft`. Correct the line."
             )
-        rules.append((place, sides[0], sides[-1]))
-    return _expanded(rules, reading)
+        yield from (Entry(place, word, sides[-1]) for word in sides[0])
 
 
 def _solr_terms(side: str) -> list[str]:
@@ -65,26 +64,22 @@ def _solr_terms(side: str) -> list[str]:
 
 def group_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
     reading.layout = "groups of words that all stand for one another"
-    rules = []
-    items = 0
     for place, line in lines:
         words = listed(line)
         if len(words) == 1:
             words = words[0].split()
-        items += len(words)
-        reading.check_items(items)
-        rules.append((place, words, words))
-    return _expanded(rules, reading)
+        yield from (Entry(place, word, words) for word in words)
 
 
-def _expanded(
-    rules: Sequence[tuple[str, list[str], list[str]]], reading: Reading
-) -> Iterator[Entry]:
-    """A short file of long groups is a large table, so its size is checked first."""
-    reading.check_items(sum(len(words) * (1 + len(synonyms)) for _, words, synonyms in rules))
-    for place, words, synonyms in rules:
+def openthesaurus_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
+    """`kalt;kühl;frostig (ugs.)` is a group with a remark. `gern(e)` stands for two words."""
+    reading.layout = "OpenThesaurus's groups of words that all stand for one another"
+    for place, line in lines:
+        spelled_out = _OPTIONAL_LETTERS.sub(r"\1\2", line)
+        terms = _without_notes(_without_notes(f"{line};{spelled_out}")).split(";")  # They may nest.
+        words = list(dict.fromkeys(filter(None, map(trimmed, terms))))
         for word in words:
-            yield Entry(place, word, synonyms)
+            yield Entry(place, word, [other for other in words if other != word])
 
 
 def list_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
@@ -168,16 +163,13 @@ def _mythes_synonyms(meaning: str, reading: Reading) -> list[str]:
     label, *terms = meaning.split("|")
     if label.startswith("("):
         terms.insert(0, label)  # A synonym may follow the part of speech: `(adj) awful|poor`.
-    synonyms = []
-    for term in terms:
-        if synonym := _without_notes(term):
-            if _MYTHES_ANTONYM.search(term) or _MYTHES_ANTONYM.fullmatch(label):
-                reading.counts["terms marked as antonyms"] += 1
-            else:
-                synonyms.append(synonym)
-    return synonyms
+    terms = list(filter(_without_notes, terms))
+    kept = [term for term in terms if not _MYTHES_ANTONYM.search(term)]
+    kept = [] if _MYTHES_ANTONYM.fullmatch(label) else kept
+    reading.counts["terms marked as antonyms"] += len(terms) - len(kept)
+    return list(map(_without_notes, kept))
 
 
 def _without_notes(term: str) -> str:
     """`animal (generic term)` as `animal`."""
-    return trimmed(_MYTHES_NOTE.sub("", term))
+    return trimmed(_NOTE.sub("", term))
