@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import openpyxl
@@ -126,6 +127,36 @@ def test_minus_one_is_no_label_unless_it_is_a_class(inputs, capsys):
     assert targets(folder / "hidden-label.csv", Labels([-1, 0, 1])) == [2, 1, 0]
 
 
+def test_minus_one_is_asked_about_where_it_could_be_a_class(textattack):
+    def always_one(texts):
+        return [[0, 1] for _ in texts]
+
+    rows = list(zip(TEXTS, [1, -1, 1, -1], strict=True))
+    options = {"synonyms": {"fine": ["good"]}, "fewest": True, "min_certified": 0.9}
+    sources = [rows, named(["neg", "pos"], [1, -1]), textattack.datasets.Dataset(rows)]
+    for source, part in product(sources, [{}, {"sample": 1}, {"shard": "0/2"}]):
+        with pytest.raises(tac.InputError, match="--label-map=-1=0"):
+            tac.certify(always_one, source, **options, **part)
+    with pytest.raises(tac.GateError, match="50.00%"):
+        tac.certify(always_one, rows, label_map="-1=0", **options)
+    for label_map in ("-1=", {-1: None}):
+        assert targets(rows, Labels([0, 1]), label_map=label_map) == [1, None, 1, None]
+    with pytest.raises(tac.InputError, match="--label-map=-1=2"):
+        targets(list(zip(SHORT, [0, 1, -1], strict=True)), Labels([0, 1, 2]))
+
+
+def test_training_asks_about_minus_one_beside_two_classes(tmp_path):
+    def classes(labels, **options):
+        rows = list(zip(TEXTS, labels, strict=True))
+        folder = tmp_path / str(len(set(labels)))
+        return tac.train("demo", data=rows, epochs=1, out=folder, **options).labels
+
+    assert classes([1, -1, 1, -1]) == [-1, 1]
+    with pytest.raises(tac.InputError, match="--label-map=-1=-1"):
+        classes([1, -1, 0, 1])
+    assert classes([1, -1, 0, 1], label_map="-1=-1") == [-1, 0, 1]
+
+
 @pytest.mark.parametrize("labels", [[1, 0, 1, 0], [1, -1, 1, -1], SENTIMENTS, INTENTS], ids=str)
 @pytest.mark.parametrize(
     "layout",
@@ -216,10 +247,11 @@ def test_prose_is_not_split(tmp_path, lines):
         ("a.csv", "text,label,\n{},1,7\n{},0,8\n{},1,9\n", [1, 0, 1]),
         ("a.csv", "text,label,why\n{},1,it is so warm\n{},0,it is too slow\n{},1,\n", [1, 0, 1]),
         ("a.csv", "text,label\n{},１\n{},0\n{},+1\n", [1, 0, 1]),
+        ("a.csv", "text,label\n{},'+1\n{},0\n{},1\n", [1, 0, 1]),
         ("a.tsv", "index\tsentence\n0\t{}\n1\t{}\n2\t{}\n", [None] * 3),
         ("a.txt", "label text\n1 {}\n0 {}\n1 {}\n", [1, 0, 1]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_ids_headers_and_totals_are_not_data(tmp_path, name, content, labels):
     items = Selection(Dataset(written(tmp_path, name, content.format(*SHORT))), Labels([0, 1]))
@@ -245,10 +277,13 @@ def test_a_spreadsheets_tsv_may_have_a_line_break_in_a_text(tmp_path):
         ("a.csv", "Meinung\na fine film\ndull plot\n", "could be a header"),
         ("a.csv", "text,label\n,1\n,0\n", "every text is empty"),
         ("a.csv", "text,label\na fine film\0,1\ndull plot,0\n", "line 2: there is a NUL"),
+        ("a.csv", "a b,1\nc d,0\ntext,label\ne f,1\n", "line 3 is a header below rows of data"),
+        ("a.csv", "label,text\n1,a b\ntext,label\ne f,1\n", "line 3 is a header among"),
+        ("a.csv", "Superb,neutral\n" + "a b,pos\nc d,neg\n" * 2, "could be a header"),
         ("a.py", "data = []\n", "defines no 'dataset'"),
         ("a.py", "dataset = 1 / 0\n", "ZeroDivisionError"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_what_could_be_misread_is_refused(tmp_path, name, content, message):
     with pytest.raises(tac.InputError, match=message):
@@ -279,6 +314,12 @@ def test_sheets(tmp_path, capsys):
         with pytest.raises(tac.InputError, match="'Read me', 'train', 'test'") as refusal:
             pairs(path, sheet=sheet)
         assert "--sheet" in str(refusal.value)
+
+
+def test_a_sheet_is_refused_for_anything_but_a_workbook(tmp_path):
+    for source in (written(tmp_path, "a.csv", "text\na b\n"), SHORT, "demo:test"):
+        with pytest.raises(tac.InputError, match="--sheet is for a workbook"):
+            pairs(source, sheet="Data")
 
 
 def test_a_formula_without_a_saved_value_is_refused(tmp_path):

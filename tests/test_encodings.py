@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from textattack_certified import InputError
+from textattack_certified import InputError, certify
 from textattack_certified.data.reader import Dataset
 from textattack_certified.data.vectors import load_vectors
 from textattack_certified.threat.sources import load_table, reads_text
@@ -144,6 +144,30 @@ def test_a_folder_may_mix_utf8_with_one_code_page(tmp_path):
     with pytest.raises(InputError, match=r"b.1\.txt is not UTF-8.*--encoding"):
         pairs(tmp_path)
     assert pairs(tmp_path, encoding="cp1250") == [("świetny film", "a"), ("świetny film", "b")]
+
+
+@pytest.mark.parametrize("legacy", ["data.csv", "table.csv"])
+def test_one_option_serves_the_data_or_the_table(tmp_path, legacy):
+    def scores(texts):
+        return [[1, 0] if "sıkıcı" in text else [0, 1] for text in texts]
+
+    files = {"data.csv": "text,label\nçok başarılı,1\n", "table.csv": "başarılı,sıkıcı\n"}
+    data, table = (
+        written(tmp_path, name, content, "cp1254" if name == legacy else "utf-8")
+        for name, content in files.items()
+    )
+    with pytest.raises(InputError, match=f"{legacy} is not UTF-8.*--encoding"):
+        certify(scores, data, synonyms=table, fewest=True)
+    (record,) = certify(scores, data, synonyms=table, fewest=True, encoding="cp1254")
+    assert record.counterexample == "çok sıkıcı"
+
+
+def test_standard_input(cli, fragile):
+    content = "text,label\nświetny film,1\n".encode("cp1250")
+    refusal = cli("predict", fragile, "--data", "-", stdin=content, status=2).stderr
+    assert "standard input is not UTF-8" in refusal
+    shown = cli("predict", fragile, "--data", "-", "--encoding", "cp1250", stdin=content)
+    assert "The encoding is cp1250" in shown.stderr
 
 
 def test_vectors_in_a_code_page_are_refused_without_an_option_that_they_lack(tmp_path):

@@ -211,7 +211,7 @@ def test_json_records_across_read_buffers(tmp_path):
             "line 2: this is not valid JSON",
         ),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"label": 0}\n', "line 2: the text is missing"),
-        ("a.jsonl", '{"text": "a", "label": [1]}\n{"text": "a"}', "line 1: the label"),
+        ("a.jsonl", '{"text": "a", "label": [[1]]}\n{"text": "a"}', "line 1: the label"),
         ("a.json", '[{"text": "a"},', "not valid JSON"),
         ("a.csv.gz", gzip.compress(b"text\n" + b"a\n" * 999)[:-9], "damaged"),
         ("a.parquet", b"PAR1 and nothing else", "damaged"),

@@ -2,13 +2,16 @@
 
 import csv
 import json
+import re
 
 import pytest
 
 import textattack_certified as tac
 from textattack_certified.reporting import figures
 from textattack_certified.reporting.gathering import gather
+from textattack_certified.support.delimited import guarded
 
+from .test_data_formats import pairs
 from .toys import keyword_model, saved
 
 TABLE = {"good": ["fine"], "nice": ["awful"], "cute": ["awful"]}
@@ -50,7 +53,7 @@ def test_counterexamples_come_in_the_inputs_own_columns(cli, model, tmp_path):
     for _ in range(2):
         shown = cli("report", tmp_path / "out", "--counterexamples", more)
     assert "Wrote 2 counterexamples" in shown.stdout and "apostrophe" in shown.stderr
-    assert read(more) == [["id", "stars", "review"], ["", "5", found[0]], ["", "5", "'=1+awful"]]
+    assert read(more) == [["id", "stars", "review"], ["", "5", found[0]], ["", "5", "'\\=1+awful"]]
     again = json.loads(cli("predict", model, "--data", more, *options, "--json").stdout)
     assert (again["labelled"], again["clean_accuracy"]) == (2, 0)
 
@@ -63,6 +66,30 @@ def test_counterexamples_come_in_the_inputs_own_columns(cli, model, tmp_path):
     assert (
         ".jsonl" in cli("report", tmp_path / "out", "--counterexamples", "a.pdf", status=2).stderr
     )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_counterexamples_that_look_like_formulas_read_back(tmp_path, suffix):
+    starts = ["=1+", "@ann ", "- ", " +", "'@ann' ", "'\\=", "'\\"]
+    rows = [*((f"{start}good", "+") for start in starts), ("bad", "-")]
+    data, more = tmp_path / f"data{suffix}", tmp_path / f"more{suffix}"
+    separator = "," if suffix == ".csv" else "\t"
+    # In a file, an apostrophe and a backslash before a formula are the guard itself.
+    written = [("text", "label"), *((guarded(text), label) for text, label in rows)]
+    data.write_text("".join(separator.join(row) + "\n" for row in written))
+
+    def scores(texts):
+        return [[0, 1] if "good" in text or "poor" in text else [1, 0] for text in texts]
+
+    table = {"good": ["fine"], "bad": ["poor"]}
+    results = tac.certify(scores, data, labels=["-", "+"], synonyms=table, fewest=True)
+    tac.Report(results).save_counterexamples(more)
+    cells = re.split(f"[{separator}\n]", more.read_text())
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
+    data.write_bytes(data.read_bytes() + more.read_bytes())
+    found = [*((f"{start}fine", "+") for start in starts), ("poor", "-")]
+    assert pairs(data) == rows + found
+    assert tac.train("demo", data=data, epochs=1, out=tmp_path / "model").labels == ["+", "-"]
 
 
 def test_texts_without_labels_get_the_models_answer(model, tmp_path, capsys):

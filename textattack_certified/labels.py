@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .support.console import note
 from .support.errors import InputError, excerpt
 from .support.limits import MAX_CLASSES
 
@@ -16,6 +15,10 @@ FASTTEXT_PREFIX = "__label__"
 _WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})([.,]0{1,2}|\.0*)?([eE]\+?00?)?")
 _NUMBER_OR_TRUTH = re.compile(r"-?[0-9]+|true|false")
 _SHORTEST_ABBREVIATION = 3
+
+
+class ChosenNumber(int):
+    """A -1 that the user gave to --label-map, and so called a class."""
 
 
 def whole_number(text: str) -> int | None:
@@ -91,8 +94,13 @@ class Labels:
                 f"{source} has {len(first):,} different labels, past the limit of "
                 f"{MAX_CLASSES:,}. Pick the right column with --label-column."
             )
-        if "-1" in first:
-            note(f"{source}: -1 becomes a class. If it marks a missing label, remove those rows.")
+        if isinstance(first.get("-1"), ChosenNumber):
+            first["-1"] = -1
+        elif "-1" in first and len(first) > 2:  # Beside one other label, it can only be a class.
+            raise InputError(
+                f"{source}: the label -1 could be a class, or mark a text that has no label. If it "
+                "is a class, pass --label-map=-1=-1. If not, remove those rows."
+            )
 
         def order(key: str) -> tuple[float, str]:
             number = whole_number(key)

@@ -9,6 +9,7 @@ from itertools import islice
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt, nearest
 from . import names
+from .annotations import PRODIGY_ANSWERS
 from .headers import find_header
 from .options import ReadOptions
 from .rows import SAMPLE_ROWS, Row, Table, column_values, is_blank, is_number
@@ -30,6 +31,7 @@ class Columns:
         width: A row must be blank after this many cells.
         skip: The number of title and header rows, blank ones aside.
         header: The columns' names.
+        answer: The column in which Prodigy says whether the annotator accepted the label.
     """
 
     texts: Sequence[int]
@@ -38,6 +40,7 @@ class Columns:
     width: int
     skip: int
     header: Sequence[str] | None
+    answer: int | None
 
 
 def column_titles(header: Sequence[str] | None, columns: Sequence[int], joiner: str) -> str:
@@ -78,8 +81,9 @@ def choose_columns(table: Table, options: ReadOptions) -> Columns:
     if len(set(chosen)) < len(chosen):
         raise InputError("--text-column and --label-column name the same column twice. Change one.")
     width = max(chooser.named_width(), max(chosen) + 1)
-    unread = [c for c in range(width) if c not in chosen and column_values(body, c)]
-    return Columns(texts, label, unread, width, skip, header)
+    answer = None if label is None else chooser.answer
+    unread = [c for c in range(width) if c not in (*chosen, answer) and column_values(body, c)]
+    return Columns(texts, label, unread, width, skip, header, answer)
 
 
 def _sample(table: Table) -> list[Row]:
@@ -108,6 +112,10 @@ class _Chooser:
         self._columns = range(width)
         self._names = [names.plain_name(name) for name in header or [""] * width]
         self._values = [list(map(str, column_values(body, column))) for column in self._columns]
+        self.answer = None
+        if "answer" in self._names and {"label", "accept"} & {*self._names}:
+            column = self._names.index("answer")
+            self.answer = column if PRODIGY_ANSWERS.issuperset(self._values[column]) else None
 
     def named_width(self) -> int:
         """Cells under no name at the end of a row are the rest of a text that had separators."""
@@ -145,7 +153,8 @@ class _Chooser:
     def label_by_name(self, texts: Sequence[int]) -> int | None:
         """A column called `label` wins. A less certain name must be the only one of its kind."""
         free = [column for column in self._columns if column not in texts]
-        found = [column for column in free if self._names[column] == "label"]
+        certain = ("label",) if self.answer is None else ("label", "accept")
+        found = [column for column in free if self._names[column] in certain]
         if not found and (found := [c for c in free if names.LABEL.fullmatch(self._names[c])]):
             rivals = [c for c in free if self._is_called(names.LABEL_LIKE, c) and self._values[c]]
             found = sorted({*found, *rivals})
@@ -203,7 +212,7 @@ class _Chooser:
 
     def _candidates(self, taken: Sequence[int | None]) -> list[int]:
         """The columns that hold something other than the rows' numbers or identifiers."""
-        free = [column for column in self._columns if column not in taken]
+        free = [column for column in self._columns if column not in (*taken, self.answer)]
         return [column for column in free if self._values[column] and not self._is_index(column)]
 
     def _is_index(self, column: int) -> bool:

@@ -1,6 +1,7 @@
 """A file or a folder as a table. The format goes by the content first, and then by the suffix."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -22,7 +23,7 @@ from .workbooks import workbook_table
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-_HIDDEN = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
+_HIDDEN = re.compile(r"(^|[/\\])(\.|__MACOSX|Thumbs\.db|desktop\.ini)")
 _NO_SEPARATOR = "\x1f"
 
 
@@ -67,8 +68,15 @@ def _text_table(path: Path, encoding: str, name: str, suffix: str, options: Read
         return count_names(cells, options) > 0
 
     def split_by(dialect: delimited.Dialect) -> Table:
-        return Table(name, lambda: map(Row._make, delimited.records(path, encoding, dialect)))
+        def rows() -> Iterator[Row]:
+            for line, cells in delimited.records(path, encoding, dialect):
+                yield Row(line, list(map(delimited.unguarded, cells)))
 
+        return Table(name, rows)
+
+    filled = (line.strip() for line in read_lines(path, encoding) if line.strip()[:1] not in "%")
+    if next(filled, "").lower().split()[:1] == ["@relation"]:
+        raise InputError(f"{name} is in Weka's ARFF format, which is not read. Save it as CSV.")
     dialect, score = delimited.sniff(path, encoding, is_header)
     named_as_table = suffix in _TABLE_SUFFIXES
     if score > (1 if named_as_table else 1.5):  # It has a header.
@@ -101,22 +109,16 @@ def _is_table(table: Table, dialect: delimited.Dialect, options: ReadOptions) ->
     except InputError:
         return False
     separator = dialect.separator + " " * dialect.spaced
-    for column in (0, -1) if dialect.spaced else range(min(map(len, rows), default=0)):
-        cells = [row[column] for row in rows]
-        if all(whole_number(cell) is not None for cell in cells):
-            return True
-        if are_labels(cells, separator, options):
-            return True
-    return False
+    chosen = (0, -1) if dialect.spaced else range(min(map(len, rows), default=0))
+    return any(
+        None not in map(whole_number, cells) or are_labels(cells, separator, options)
+        for cells in ([row[column] for row in rows] for column in chosen)
+    )
 
 
 def _folder(folder: Path, options: ReadOptions) -> Table:
     def visible(paths: Iterator[Path]) -> list[Path]:
-        return sorted(
-            path
-            for path in paths
-            if not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
-        )
+        return sorted(path for path in paths if not _HIDDEN.search(str(path.relative_to(folder))))
 
     classes = [path for path in visible(folder.iterdir()) if path.is_dir()]
     if not classes:

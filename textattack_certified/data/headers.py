@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..support.errors import InputError, excerpt
-from .names import is_known_name, plain_name
+from .names import TEXT, is_known_name, plain_name
 from .options import ReadOptions
 from .rows import Row, Table, column_values, is_blank, is_number
 
 _HEADER_WITHIN = 20
 _HEADING = re.compile(r"[^\W\d][\w/ -]*")
-_HEADING_NOUNS = {"feedback", "response", "answer", "opinion", "input", "description", "summary"}
+_NAME_OF_TEXTS = re.compile(
+    rf"(.* )?({TEXT.pattern}|feedback|response|answer|opinion|input|description|summary)s?( .*)?"
+)
 
 
 def count_names(cells: Sequence[Any], options: ReadOptions) -> int:
@@ -34,8 +36,12 @@ def find_header(table: Table, sample: Sequence[Row], options: ReadOptions) -> in
             known[index] = 0
     if any(known):
         index = known.index(max(known))
-        only_titles_above = max(filled[:index], default=0) <= 1
-        if known[index] > 1 or (only_titles_above and (filled[index] > 1 or index <= 2)):
+        above = [row for row, count in zip(top[:index], filled, strict=False) if count > 1]
+        if known[index] > 1 and any(_recurs(row, sample[index + 1 :]) for row in above):
+            raise InputError(
+                f"{table.where(top[index].place)} is a header below rows of data. Move it up."
+            )
+        if known[index] > 1 or (not above and (filled[index] > 1 or index <= 2)):
             return index
 
     first = next((index for index, count in enumerate(filled) if count > 1), 0)
@@ -77,33 +83,16 @@ def _is_header_of_unknown_names(row: Row, body: Sequence[Row]) -> bool | None:
     if not columns or _recurs(row, body):
         return False
 
-    are_headings = all(_is_heading(cell) for cell, _ in columns)
-    heads_labels = any(_are_labels(values) for _, values in columns)
-    if len(columns) > 1 and heads_labels:
-        return True if are_headings else None
-    heads_prose = any(_are_phrases(values) for _, values in columns)
-    if not (are_headings and heads_prose):
+    named = [cell for cell, _ in columns if _NAME_OF_TEXTS.fullmatch(plain_name(cell))]
+    are_headings = all(
+        _HEADING.fullmatch(cell) and (" " not in cell or cell.istitle() or cell in named)
+        for cell, _ in columns
+    )
+    heads_labels = len(columns) > 1 and any(_are_labels(values) for _, values in columns)
+    if not (heads_labels or (are_headings and any(_are_phrases(v) for _, v in columns))):
         return False
-    return True if any(_names_texts(cell) for cell, _ in columns) else None
-
-
-def _names_texts(cell: str) -> bool:
-    """Such as `Feedback`, `Reviews` or `customer_comment`."""
-    if " " in cell:
-        return False
-    return any(map(_is_heading_noun, plain_name(cell).split()))
-
-
-def _is_heading_noun(word: str) -> bool:
-    singular = word.removesuffix("s")
-    return is_known_name(word) or is_known_name(singular) or singular in _HEADING_NOUNS
-
-
-def _is_heading(cell: str) -> bool:
-    """One word, or a few that are in Title Case or include a noun such as "review"."""
-    if not _HEADING.fullmatch(cell):
-        return False
-    return " " not in cell or cell.istitle() or any(map(_is_heading_noun, cell.lower().split()))
+    are_numbered = all(re.fullmatch(r"[^\W\d]+\d", cell) for cell, _ in columns)  # v1, v2
+    return (are_headings and (are_numbered or any(" " not in cell for cell in named))) or None
 
 
 def _are_labels(values: Sequence[Any]) -> bool:

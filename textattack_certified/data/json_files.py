@@ -111,6 +111,8 @@ def _whole_document(content: Any, name: str) -> Table | None:
         return None
     if any(is_text_name(key) and isinstance(value, str) for key, value in content.items()):
         return None  # It is a single record.
+    if {"data", "annotations"} <= content.keys():
+        return None  # It is a single task of Label Studio.
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         if not all(isinstance(cells, list) for cells in content["data"]):
             raise InputError(f"{name}: with 'columns', each row of 'data' must be a list.")

@@ -53,9 +53,8 @@ class _Layout:
             label, found, text = line.lstrip(" ").partition(self.separator)
         else:
             text, found, label = line.rstrip(" ").rpartition(self.separator)
-        if self.separator in (",", ";", ":") and (text if self.label_first else label).startswith(
-            " "
-        ):
+        after = text if self.label_first else label
+        if self.separator in (",", ";", ":") and after.startswith(" "):
             return None  # The separator is this mark with its space.
         return (label.strip(), text) if found else None
 
@@ -133,9 +132,7 @@ class LineFile:
         matches = [_AFTER_FIRST_WORD.search(line[:100]) for line in self._sample]
         matches += [_BEFORE_LAST_WORD.search(line[-100:]) for line in self._sample]
         counts = Counter(match["separator"] for match in matches if match)
-        usual = [mark for mark, count in counts.items() if count > 0.9 * len(self._sample)]
-        if len(self._sample) < 2:
-            return []
+        usual = [mark for mark, count in counts.items() if count > 0.9 * len(self._sample) > 1]
         return [mark for mark in usual if mark not in (*_SEPARATORS, *_IN_WORDS)]
 
     def labelled(self, separators: Sequence[str] = ()) -> Table | None:

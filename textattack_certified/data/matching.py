@@ -72,11 +72,17 @@ class LabelMatcher:
                     f"those are the texts' labels, pass --label-column {column}. If each line is "
                     "one text, pass --label-column none."
                 )
-        if None in self._targets.values():
-            note(
-                "  The model has no class -1, so -1 is taken as no label. If it is a class, rename "
-                "it with --label-map=-1=NAME."
+        found = set(self._targets.values())
+        if None in found and 1 < len(found) <= len(self._labels):
+            absent = min(set(range(len(self._labels))) - found)
+            name = self._labels.values[absent]
+            raise InputError(
+                f"{self._dataset.name} has the label -1, which the model lacks, and no text of its "
+                f"class {excerpt(name)}. If -1 is that class, pass --label-map=-1={name}. If it "
+                "marks a text that has no label, pass --label-map=-1= with nothing after it."
             )
+        if None in found:
+            note("  The model has no class -1, so -1 is taken as no label.")
         if self._names and not self._by_name:
             note(
                 "  The model does not have the data's class names, so they are matched by number: "

@@ -7,7 +7,7 @@ TEXT = re.compile(
     r"texts?|sentence|review|content|body|comment|message|tweet|document|utterance"
     r"|(review|comment) text"
 )
-LABEL = re.compile(r"labels?|class|target|sentiment|category|polarity|y")
+LABEL = re.compile(r"labels?|cats|class|target|sentiment|category|polarity|y")
 # These could be the label, and so put a less certain choice in doubt.
 LABEL_LIKE = re.compile(
     r"(.* )?(label|class|category|sentiment|rating|stars?|score|grade|topic|intent|emotion|gold)"

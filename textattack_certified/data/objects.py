@@ -52,17 +52,10 @@ def object_table(source: Any, name: str = "the data") -> Table:
 
 def _datasets_table(dataset: Any, name: str) -> Table:
     features = dataset.features or {}
-    class_names = {
+    table = table_of_items(name, lambda: enumerate(dataset), "row", list(features) or None)
+    table.class_names = {
         column: feature.names for column, feature in features.items() if hasattr(feature, "names")
     }
-
-    def items() -> Iterator[tuple[int, Any]]:
-        for number, item in enumerate(dataset):
-            # In a ClassLabel column, -1 is never a class.
-            yield number, item | {column: None for column in class_names if item[column] == -1}
-
-    table = table_of_items(name, items, "row", list(features) or None)
-    table.class_names = class_names
     return table
 
 

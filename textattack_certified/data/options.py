@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..labels import Label, label_key, number_if_whole, plain_value
+from ..labels import ChosenNumber, Label, label_key, number_if_whole, plain_value
 from ..support.decoding import checked_encoding
 from ..support.errors import InputError, excerpt
 from .names import plain_name
@@ -48,7 +48,7 @@ def _only_value(value: Any, option: str) -> str | None:
     return values[0] if values else None
 
 
-def _parse_label_map(label_map: Any) -> dict[str, Label]:
+def _parse_label_map(label_map: Any) -> dict[str, Label | None]:
     pairs: list[tuple[Any, Any]] = []
     for given in _as_list(label_map):
         if isinstance(given, Mapping):
@@ -56,13 +56,14 @@ def _parse_label_map(label_map: Any) -> dict[str, Label]:
         else:
             pairs += [_parse_pair(part) for part in str(given).split(",") if part.strip()]
 
-    parsed: dict[str, Label] = {}
+    parsed: dict[str, Label | None] = {}
     for old, new in pairs:
         new = plain_value(new)
-        if not isinstance(new, Label):
+        if not isinstance(new, Label | None):
             raise InputError(f"label_map renames {excerpt(old)} to {new}. Give a word or a number.")
+        new = ChosenNumber(new) if new == -1 else new
         earlier = parsed.setdefault(label_key(plain_value(old)), new)
-        if label_key(earlier) != label_key(new):
+        if label_key(str(earlier)) != label_key(str(new)):
             raise InputError(
                 f"--label-map renames {excerpt(old)} to both {excerpt(earlier)} and "
                 f"{excerpt(new)}. Keep one."
@@ -70,10 +71,10 @@ def _parse_label_map(label_map: Any) -> dict[str, Label]:
     return parsed
 
 
-def _parse_pair(pair: str) -> tuple[str, Label]:
+def _parse_pair(pair: str) -> tuple[str, Label | None]:
     old, _, new = pair.rpartition("=")
-    if not old.strip() or not new.strip():
+    if not old.strip():
         raise InputError(
             f"--label-map needs FROM=TO pairs, such as neg=0,pos=1, and not {excerpt(pair)}."
         )
-    return old, number_if_whole(new)
+    return old, number_if_whole(new) if new.strip() else None

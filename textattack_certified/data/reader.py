@@ -11,6 +11,7 @@ from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
 from ..support.unpacking import file_stamp
 from ..support.workbooks import Unreadable
+from .annotations import only_label
 from .columns import choose_columns
 from .lines import WHOLE_LINES
 from .options import ReadOptions
@@ -19,6 +20,8 @@ from .sources import open_source
 from .tally import Tally
 
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum|count)\s*:?\s*", re.IGNORECASE)
+# The apostrophe that keeps a spreadsheet from running a label such as + as a formula.
+_AS_TEXT = re.compile("^'(?=[=+@-])")
 
 
 class Example(NamedTuple):
@@ -41,6 +44,7 @@ class Dataset:
         text_column: A name or a number from 1. `"A,B"`, or a list, joins columns with a space.
         label_column: A name, a number from 1, or `"none"` to ignore labels.
         label_map: Renames labels: a dictionary, `"FROM=TO,FROM=TO"`, or a list of such strings.
+            A TO that is empty, or None, means no label.
         encoding: The code page of a text file that is not Unicode. Other sources pay it no heed.
         sheet: A workbook's sheet, by name or by number from 1.
 
@@ -104,11 +108,14 @@ class Dataset:
             if not self._table.typed and self._is_total(cells, tally, following is None):
                 tally.passed_over.add("total{s}", row.place)
                 continue
+            if self._is_declined(cells, row.place, tally):
+                continue
             example = Example(
                 tally.texts, self._text(cells, row.place), self._label(cells, row.place), row.place
             )
             self._count(example, tally)
             yield example
+        self._check_labels(tally)
         if not tally.texts:
             raise InputError(f"{self.name} holds no texts. Check that it is the right file.")
         if not tally.has_text and tally.texts > 1 and not self._table.typed:
@@ -134,8 +141,39 @@ class Dataset:
                 tally.passed_over.add("title row{s}" if to_skip else "header", row.place)
             elif row.cells == header:
                 tally.passed_over.add("repeated header{s}", row.place)
+            elif not self._table.typed and "label" in row.cells and "text" in row.cells:
+                raise InputError(
+                    f"{self.where(row.place)} is a header among the data, as when files with other "
+                    "columns are joined. Give the file one header, at its top."
+                )
             else:
                 yield row
+
+    def _is_declined(self, cells: Sequence[Any], place: int | str, tally: Tally) -> bool:
+        """Whether Prodigy's annotator ignored the text, or rejected the label that it has."""
+        label, answer = self._columns.label, self._columns.answer
+        if label is None or answer is None:
+            return False
+        if cells[answer] == "reject" and label != answer:
+            tally.rejected.add(str(cells[label]))
+        elif cells[answer] != "ignore":
+            return False
+        tally.passed_over.add(f"row{{s}} answered {cells[answer]}", place)
+        return True
+
+    def _check_labels(self, tally: Tally) -> None:
+        labels = set(map(str, self.spellings.values()))
+        if len(tally.rejected) == 1 and labels <= tally.rejected:
+            raise InputError(
+                f"{self.name} asks only about {excerpt(min(tally.rejected))}, so its rejected "
+                "texts have no class. Pass --label-column answer --label-map accept=A,reject=B, "
+                "with your two classes."
+            )
+        if joined := [each for each in labels if "#" in each and labels >= {*each.split("#")}]:
+            raise InputError(
+                f"{self.name}: {excerpt(min(joined))} is several labels, as doccano joins them, "
+                "and a classifier gives one. Keep one for each text."
+            )
 
     def _is_empty(self, row: Row) -> bool:
         """Where a format can tell an empty text from no text, an empty text is an example."""
@@ -168,19 +206,16 @@ class Dataset:
         if not isinstance(first, str) or not _TOTAL.fullmatch(first) or self._table.layout:
             return False
         text = cells[self._columns.texts[0]]
-        if is_blank(text):
-            return True
         if text is not first:
-            return False
+            return is_blank(text)
         if self._columns.label is None:
             return is_last and self._columns.width > 1
         label = cells[self._columns.label]
         if is_blank(label):
             return is_last or bool(tally.labels)
         total = sum(value * n for value, n in tally.labels.items() if isinstance(value, int))
-        sums = (total, tally.texts)
-        is_sum = isinstance(label, Unreadable) or number_if_whole(str(label)) in sums
-        return is_last and is_sum and tally.texts > 1
+        is_sum = number_if_whole(str(label)) in (total, tally.texts)
+        return is_last and tally.texts > 1 and (is_sum or isinstance(label, Unreadable))
 
     def _text(self, cells: Sequence[Any], place: int | str) -> str:
         parts = [cells[column] for column in self._columns.texts]
@@ -208,11 +243,11 @@ class Dataset:
     def _label(self, cells: Sequence[Any], place: int | str) -> Label | None:
         if self._columns.label is None:
             return None
-        label = plain_value(cells[self._columns.label])
+        label = plain_value(only_label(cells[self._columns.label]))
         if is_blank(label):
             return None
         if isinstance(label, str):
-            label = label.strip() if self._table.typed else number_if_whole(label)
+            label = label.strip() if self._table.typed else number_if_whole(_AS_TEXT.sub("", label))
         elif isinstance(label, float) and label.is_integer():
             label = int(label)
         elif isinstance(label, Unreadable):
@@ -223,10 +258,11 @@ class Dataset:
                 "Give each text a single label, or pick another --label-column."
             )
         renamed = self._renamed(label) if self._label_map else label
-        self.spellings.setdefault(renamed, label)
+        if renamed is not None:
+            self.spellings.setdefault(renamed, label)
         return renamed
 
-    def _renamed(self, label: Label) -> Label:
+    def _renamed(self, label: Label) -> Label | None:
         """A class with a number and a name is renamed by either, and otherwise keeps its name."""
         spellings = [label]
         if isinstance(label, int) and 0 <= label < len(self._source_names):

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from ..support.errors import InputError, excerpt
 from . import demo
+from .annotations import flattened
 from .benchmarks import benchmark_file, is_benchmark
 from .files import file_table
 from .objects import hub_table, object_table, script_table
@@ -18,6 +19,10 @@ from .rows import Table, table_of_items
 
 
 def open_source(source: Any, options: ReadOptions) -> Table:
+    return flattened(_table_of(source, options), options)
+
+
+def _table_of(source: Any, options: ReadOptions) -> Table:
     """A path wins over a data set's name that is spelled the same."""
     if not isinstance(source, str | os.PathLike):
         return object_table(source)
@@ -25,14 +30,14 @@ def open_source(source: Any, options: ReadOptions) -> Table:
     path = Path(source)
     script, _, variable = name.partition("^")
     if name == "-":
-        return _stream_table(sys.stdin.buffer, "standard input", "", options)
+        return _stream_table(sys.stdin.buffer, "standard input", options)
     if script.lower().endswith(".py") and os.path.isfile(script):
         return script_table(Path(script), variable or "dataset", name)
     if os.path.isfile(path) or os.path.isdir(path):
         return file_table(path, name, options)
     if os.path.exists(path):
         with path.open("rb") as pipe:
-            return _stream_table(pipe, name, path.suffix, options)
+            return _stream_table(pipe, name, options)
     if name.startswith("hf:"):
         return hub_table(name)
     if name in demo.SIZES:
@@ -45,15 +50,12 @@ def open_source(source: Any, options: ReadOptions) -> Table:
     )
 
 
-def _stream_table(stream: IO[bytes], name: str, suffix: str, options: ReadOptions) -> Table:
-    """A pipe can be read only once, so it is copied to a file that lives as long as the table."""
-    handle, copy = tempfile.mkstemp(suffix)
-    try:
-        with open(handle, "wb") as file:
-            shutil.copyfileobj(stream, file)
-        table = file_table(Path(copy), name, options)
-    except BaseException:
-        os.unlink(copy)
-        raise
-    weakref.finalize(table, os.unlink, copy)
+def _stream_table(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
+    """A pipe can be read only once, so it is copied to a file that lives as long as its rows."""
+    folder = tempfile.TemporaryDirectory()
+    copy = Path(folder.name, Path(name).name)
+    with copy.open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    table = file_table(copy, name, options)
+    weakref.finalize(table.rows, folder.cleanup)
     return table

@@ -42,13 +42,17 @@ class Tally:
         self.texts = 0
         self.has_text = False
         self.labels: Counter[Label] = Counter()
+        self.rejected: set[str] = set()
         self.passed_over = RowCounts()
         self.unusual = RowCounts()
 
     def describe(self, table: Table, columns: Columns, class_names: Sequence[str]) -> list[str]:
         """A line on what was read, and then the details."""
         plural = "" if self.texts == 1 else "s"
-        lines = [f"Read {self.texts:,} text{plural} from {table.name}: {_layout(table, columns)}."]
+        layout = f"the text is {_named(columns, columns.texts)}"
+        if columns.label is not None:
+            layout += f", and the label is {_named(columns, [columns.label])}"
+        lines = [f"Read {self.texts:,} text{plural} from {table.name}: {table.layout or layout}."]
         if self.labels:
             lines.append(f"Labels: {self._listed_labels(class_names)}.")
         else:
@@ -79,12 +83,3 @@ class Tally:
 def _named(columns: Columns, chosen: Sequence[int]) -> str:
     plural = "" if len(chosen) == 1 else "s"
     return f"column{plural} {column_titles(columns.header, chosen, ', ')}"
-
-
-def _layout(table: Table, columns: Columns) -> str:
-    if table.layout:
-        return table.layout
-    layout = f"the text is {_named(columns, columns.texts)}"
-    if columns.label is not None:
-        layout += f", and the label is {_named(columns, [columns.label])}"
-    return layout

@@ -18,6 +18,7 @@ GLOVE = Remote(
 )
 _GLOVE_FILES = ("vectors/glove.840B.300d.txt", "vectors/glove.840B.300d.zip")
 _FILE_SUFFIXES = {".txt", ".vec", ".zip", ".gz", ".bin", ".tsv", ".csv"}
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _FIELD_END = re.compile("[ \t]+")
 
 
@@ -71,7 +72,7 @@ def _read(path: Path, wanted: Collection[str] | None) -> dict[str, Array]:
         if wanted is not None and key not in wanted:
             continue
         fields = rest[0].replace(",", ".").split() if rest else []
-        if len(fields) > size and not _is_number(fields[0]):
+        if len(fields) > size and not _NUMBER.fullmatch(fields[0]):
             continue  # GloVe 840B has a few entries with spaces, which no word can match.
         found[key] = _vector(fields, size, f"{path}, line {number}", word)
         if key == word:
@@ -81,10 +82,6 @@ def _read(path: Path, wanted: Collection[str] | None) -> dict[str, Array]:
             f"{path} promises {promised:,} vectors and holds {count:,}. Copy or fetch it again."
         )
     return found
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) is not None
 
 
 def _vector(fields: list[str], size: int, where: str, word: str) -> Array:

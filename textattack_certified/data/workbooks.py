@@ -49,12 +49,9 @@ def _only_data_sheet(sheets: Sequence[Any], name: str, options: ReadOptions) -> 
     if not sheets:
         raise InputError(f"{name} holds no texts. Check that it is the right file.")
     data = [sheet for sheet in sheets if not NOTES_TITLE.fullmatch(sheet.title)]
-    if len(sheets) == 1:
-        return str(sheets[0].title)
-    if len(data) == 1:
-        top = islice(data[0].values, _TOP_ROWS)
-        if any(count_names(cells, options) for cells in top):
-            return str(data[0].title)
+    top = islice(data[0].values, _TOP_ROWS) if len(data) == 1 else ()
+    if len(sheets) == 1 or any(count_names(cells, options) for cells in top):
+        return str((data or sheets)[0].title)
     raise InputError(
         f"{name} has several sheets ({', '.join(excerpt(sheet.title) for sheet in sheets)}). "
         "Pick the one with the texts with --sheet NAME."

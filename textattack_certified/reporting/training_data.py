@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ..support.console import note
+from ..support.delimited import guarded
 from ..support.errors import InputError
 from ..support.files import write_output
 from .examples import Example
 from .studies import Study
-from .tables import inert
 
 _PLAIN_COLUMNS: dict[str, Any] = {
     "names": ["text", "label"],
@@ -72,13 +72,14 @@ def _columns(study: Study) -> dict[str, Any]:
 
 
 def _write_for_spreadsheets(path: Path, rows: list[list[Any]], separator: str) -> None:
+    safe = [[guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(inert, row) for row in rows)
+    csv.writer(text, delimiter=separator).writerows(safe)
     _write_new(path, text.getvalue())
-    if marked := sum(inert(cell) != cell for row in rows for cell in row):
+    if safe != rows:
         note(
-            f"{marked:,} cells start with =, +, - or @, and got an apostrophe so that no "
-            "spreadsheet runs them. A .jsonl file keeps them as they are."
+            "Cells that start with =, +, - or @ got an apostrophe and a backslash, so that no "
+            "spreadsheet runs them. --data takes those off again. A .jsonl file has none."
         )
 
 

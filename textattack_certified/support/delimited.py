@@ -17,6 +17,9 @@ SEPARATORS = "\t,;|"
 _SAMPLE_LINES = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FIELD = r'(?:"(?:[^"]|"")*+"|[^"\t]*+)'
+# A formula, with any guards that it has. No text begins so by chance, as '@name' in quotes might.
+_GUARD = "'\\"
+_FORMULA = re.compile(r"(?:'\\)*\s*[=+@-]")
 _WELL_QUOTED = re.compile(rf"{_FIELD}(?:\t{_FIELD})*+")
 
 
@@ -38,8 +41,7 @@ class Dialect:
 
 
 def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the line that it starts on."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    """Each record, with the line that it starts on. `dialect` is what `sniff` found."""
     reader = csv.reader(
         read_lines(path, encoding),
         delimiter=dialect.separator,
@@ -64,6 +66,15 @@ def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, 
         ) from None
 
 
+def guarded(text: str) -> str:
+    """A cell that no spreadsheet runs as a formula, and that `unguarded` turns back into `text`."""
+    return _GUARD + text if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell.removeprefix(_GUARD) if _FORMULA.match(cell) else cell
+
+
 def sniff(
     path: Path, encoding: str, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
 ) -> tuple[Dialect, float]:
@@ -71,6 +82,7 @@ def sniff(
 
     A separator that shows a header of several columns scores above 1.
     """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     lines = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         separators = hint[1]
@@ -112,19 +124,11 @@ def _quotes_are_syntax(path: Path, encoding: str) -> bool:
             obeys_rules = obeys_rules and bool(_WELL_QUOTED.fullmatch(line.rstrip("\r\n")))
     if not opens_field or obeys_rules:
         return opens_field
+
+    def widths(dialect: Dialect) -> set[int]:
+        return {len(cells) for _, cells in records(path, encoding, dialect) if any(cells)}
+
     try:
-        with_quotes = _uneven_rows(records(path, encoding, Dialect("\t")))
+        return len(widths(Dialect("\t"))) < len(widths(Dialect("\t", quoted=False)))
     except InputError:
         return False
-    return with_quotes < _uneven_rows(records(path, encoding, Dialect("\t", quoted=False)))
-
-
-def _uneven_rows(rows: Iterator[tuple[int, list[str]]]) -> int:
-    """How many rows have too few cells for the usual width, or something in a cell past it."""
-    shapes: Counter[tuple[int, int]] = Counter()
-    for _, cells in rows:
-        if filled := [column for column, cell in enumerate(cells) if cell.strip()]:
-            shapes[filled[-1], len(cells)] += 1
-    widths = Counter(width for _, width in shapes.elements() if width > 1)
-    usual = max(widths, key=widths.__getitem__, default=1)
-    return sum(count for (last, width), count in shapes.items() if not last < usual <= width)
