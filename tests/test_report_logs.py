@@ -8,7 +8,7 @@ import textattack_certified as tac
 from textattack_certified.models.storage import save_model
 
 from .test_check import forge
-from .toys import keyword_model
+from .toys import keyword_model, tiny_encoder
 
 TABLE = {"good": ["fine"]}
 ROWS = [("a good film", 1), ("a good cast", 1)]
@@ -147,3 +147,13 @@ def test_logs_are_seeds_only_if_nothing_else_differs(tmp_path, names, rows, expe
         sources += [tac.certify(model, ROWS), log_of(tmp_path / name, *logged)]
     means = tac.Report(*sources).means
     assert [(row["run"], row["seeds"]) for row in means] == [("certify exact", 2), *expected]
+
+
+def test_a_hugging_face_model_is_asked_again_too(tmp_path):
+    model = "hf:" + tiny_encoder(tmp_path / "bert", "bert", classes=2)
+    predicted = tac.predict(model, ["a good film"])
+    own, changed = (r.prediction for r in tac.predict(model, ["a good film", "a fine film"]))
+    for answer, name in ((changed, "hf:bert"), (1 - changed, "log.csv")):
+        row = f"a [[good]] film,a [[fine]] film,{own},{answer},{own},Failed"
+        (found,) = log_rows(tac.Report(predicted, log_of(tmp_path / "log.csv", row)))
+        assert found["model"] == name
