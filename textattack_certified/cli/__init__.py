@@ -1,10 +1,13 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import _thread
 import atexit
 import errno
 import gc
 import os
+import signal
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
@@ -108,6 +111,14 @@ for _command in (
     app.command(cls=_Command)(_guarded(_command))
 
 
+def _repeat_lost_interrupt(unraisable: Any) -> None:
+    """Python prints and drops a Ctrl-C that arrives in a finalizer, and would then go on."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
     # On a busy machine, OpenMP threads that spin for each other slow small steps fifty-fold.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
@@ -118,4 +129,9 @@ def main() -> None:
     # A run keeps many small objects and makes few cycles, so searching for those can be rare.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    app(prog_name="textattack-certified")
+    sys.unraisablehook = _repeat_lost_interrupt
+    try:
+        app(prog_name="textattack-certified")
+    finally:
+        # Python now waits for threads and cleans up. A Ctrl-C there would print a traceback.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)

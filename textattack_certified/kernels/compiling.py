@@ -12,12 +12,14 @@ write or read, and numbers its files in a way that two processes can mix up. In 
 The folder is under NUMBA_CACHE_DIR if that is set, and otherwise in the package's cache.
 """
 
+import _signal  # type: ignore[import-not-found]  # `signal`, without its slow conversion to enums.
 import hashlib
 import os
 import pickle
 import re
 import shutil
 import sys
+import threading
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,7 +30,7 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize, sigutils
+from numba.core import caching, compiler, registry, serialize, sigutils
 
 from ..support.downloads import cache_folder
 
@@ -46,11 +48,32 @@ KERNEL_FILES = sorted(
 )
 
 
+class _Uninterrupted(registry.CPUDispatcher):
+    """A compiled function that holds Ctrl-C back until it has returned to Python.
+
+    numba runs Python code to load a kernel and to wrap its result, and does not expect that code
+    to raise. A `KeyboardInterrupt` while it wraps a named tuple is a segmentation fault.
+    """
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        handler = _signal.getsignal(_signal.SIGINT)
+        if not callable(handler) or threading.get_ident() != threading.main_thread().ident:
+            return super().__call__(*arguments, **keywords)
+        received = []
+        _signal.signal(_signal.SIGINT, lambda *how: received.append(how))
+        try:
+            return super().__call__(*arguments, **keywords)
+        finally:
+            _signal.signal(_signal.SIGINT, handler)
+            if received:
+                handler(*received[0])
+
+
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit` with our cache. Write `@jit`, or `@jit(nogil=True)` with numba's options."""
     if function is None:
         return partial(jit, **options)
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = _Uninterrupted(function, locals={}, targetoptions={"nopython": True, **options})
     dispatcher._cache = _KernelCache(function)
     return dispatcher
 

@@ -92,23 +92,19 @@ def share(kernel: Callable[..., None], multiplications: int, *arguments: Any) ->
     if count == 1:
         kernel(*arguments, 0, 1)
         return
-    # ctypes swallows a callback's exceptions, so each part reports its own outcome. A part that
-    # reports nothing was interrupted before it reached its `try`.
-    failures: list[BaseException | None] = [KeyboardInterrupt()] * count
+    failures = []  # ctypes swallows a callback's exceptions.
 
     def part(worker: int) -> None:
         try:
             kernel(*arguments, worker, count)
-            failures[worker] = None
         except BaseException as error:
-            failures[worker] = error
+            failures.append(error)
 
     _available()
     callback = _Part(part)
     _fan_out(ctypes.cast(callback, ctypes.c_void_p).value, count)
-    for failure in failures:
-        if failure is not None:
-            raise failure
+    if failures:
+        raise failures[0]
 
 
 def one_ahead(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
