@@ -15,7 +15,15 @@ from textattack_certified.proofs import linear
 from textattack_certified.threat.model import swaps_between
 from textattack_certified.threat.table import SynonymTable
 
-from .toys import every_string, model_from, random_model, random_text, slow_logits, worst_margin
+from .toys import (
+    every_string,
+    keyword_model,
+    model_from,
+    random_model,
+    random_text,
+    slow_logits,
+    worst_margin,
+)
 
 
 def check_against_enumeration(classes, cap, seeds):
@@ -224,3 +232,20 @@ def test_a_very_long_text_is_announced_and_gets_fewer_nodes(monkeypatch, capsys)
     assert (record.verdict, record.details["nodes"]) == ("unknown", 12)
     assert "raise --budget" in record.details["reason"]
     assert "10,000 tokens, up to 12 nodes" in capsys.readouterr().err
+
+
+def test_each_spelling_has_the_candidates_that_the_threat_gives_it():
+    """Spellings with one lower case may differ in their swaps, and others may share an entry."""
+    table = {"iyi": ["kötü"], "ılık": ["kötü"], "straße": ["weg"], "καλός": ["κακός"]}
+    table |= {"fena": ["ılık"], "hoş": ["iri"], "gut": ["maß"]}
+    negative = ["kötü", "weg", "κακος", "κακός", "ilik", "i\u0307ri", "mass"]
+    model = keyword_model(negative, ["iyi", "strasse", "iri"], table)
+    words = ["İyi", "İYİ", "IYI", "Ilık", "STRASSE", "Strasse", "ΚΑΛΟΣ", "fena", "FENA", "Fena"]
+    words += ["hoş", "Hoş", "gut", "GUT", "başka"]
+    expected = [worst_margin(model, model.threat, word, 1) > 0 for word in words]
+    assert 3 < sum(expected) < len(words) - 8
+    for order in (1, -1):
+        results = tac.certify(tac.Model(model), words[::order])
+        verdicts = [record.verdict for record in results][::order]
+        assert [verdict == "certified" for verdict in verdicts] == expected
+        assert verdicts[:7] == ["falsified"] * 7

@@ -183,3 +183,31 @@ def test_a_recipe_can_have_other_settings_under_a_threat(tmp_path):
     assert load_recipe(tmp_path / "parent.toml", {"threat": "typos", "epochs": 5}).epochs == 5
     child = load_recipe(tmp_path / "child.toml")
     assert (child.epochs, child.hidden) == (2, 4)
+
+
+@pytest.mark.parametrize("name", ["deepwordbug", "typos,inner-typos"])
+def test_the_typos_of_long_words_are_never_listed(tmp_path, monkeypatch, name):
+    threat = threat_or_skip(name)
+    rng = random.Random(0)
+    words = ["".join(rng.choices(ascii_lowercase, k=length)) for length in (300, 300, 10_000)]
+    rows = ROWS + [(" ".join([text, *words]), label) for text, label in ROWS[:6]]
+
+    def of(edit, word, of=Edit.of):
+        assert len(word) < 100 or edit.kind == "delete"  # Which shows that a word has typos.
+        return of(edit, word)
+
+    monkeypatch.setattr(Edit, "of", of)
+    model = tac.train("demo", out=tmp_path, data=rows, threat=threat, epochs=1, eibc_steps=1)
+    results = tac.certify(model, words)
+    assert [record.verdict for record in results] == ["certified", "certified", "unknown"]
+    assert tac.check(results).confirmed["certified"] == 2
+
+
+@pytest.mark.parametrize("names", ["typos", "inner-typos,starter"])
+def test_a_long_word_is_read_as_if_all_its_typos_had_been_listed(names):
+    threat = load_threat([names, {"w" * length: ["word"] for length in range(5, 9)}])
+    reader = Vocabulary(["word", "wwww", "w"], Corrections(("wwww",), EDITS)).reader
+    for token in [*("w" * length for length in range(3, 10)), "w-------x", "WWWWWWWW"]:
+        own, others, _ = reader.readings(token, threat, threat.words.split)
+        tokens = threat.words.split(" ".join(threat.candidates(token)))
+        assert {own, *others} == set(reader.rows([token, *tokens]))

@@ -1,7 +1,7 @@
 """How a TextCNN reads a token, and so which of its rows each swap can reach."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -59,6 +59,7 @@ class Reader:
     def __init__(self, words: Sequence[str], corrections: Corrections | None = None) -> None:
         self.known = {word: row for row, word in enumerate(words, start=UNKNOWN + 1)}
         self.corrections = corrections or Corrections()
+        self._longest_typo = max(map(len, words), default=0) + 1
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
@@ -69,17 +70,29 @@ class Reader:
         return rows
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"known": self.known, "corrections": self.corrections}
+        return {name: value for name, value in vars(self).items() if name != "_row_of"}
 
     def rows(self, tokens: Iterable[str]) -> list[int]:
         row_of = self._row_of.get
         return [row_of(token, UNKNOWN) for token in map(fold_case, tokens)]
 
+    def _swaps_to_read(self, token: str, threat: ThreatModel) -> list[str]:
+        """Its candidates, less the typos of a word so long that it and they all read as unknown."""
+        if len(token) - 1 <= self._longest_typo or not token.isalnum():
+            return threat.candidates(token)
+        found = []
+        for attacker in threat.attackers:
+            rules = attacker.rules
+            if rules and all(edit.letters.isalnum() for edit in rules.edits):
+                attacker = replace(attacker, rules=replace(rules, edits=()))
+            found += attacker.candidates(token)
+        return list(dict.fromkeys(found))
+
     def readings(
         self, token: str, threat: ThreatModel, split: Callable[[str], list[str]]
     ) -> Readings:
         """`split` is the model's own way of finding tokens."""
-        swaps = threat.candidates(token)[::-1]
+        swaps = self._swaps_to_read(token, threat)[::-1]
         (own,) = self.rows([token])
         if not swaps:
             return Readings(own, {}, None)

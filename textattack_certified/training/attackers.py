@@ -64,6 +64,6 @@ def strongest(attackers: Sequence[ThreatModel], tokens: Sequence[str]) -> list[T
 
 
 def _includes(wider: ThreatModel, narrower: ThreatModel, tokens: Sequence[str]) -> bool:
-    has_swaps = any(map(narrower.candidates, tokens))
+    has_swaps = any(narrower.candidates(each, 1) for each in tokens)
     included = (set(narrower.candidates(each)) <= set(wider.candidates(each)) for each in tokens)
     return has_swaps and all(included)

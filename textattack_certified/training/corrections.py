@@ -25,7 +25,7 @@ from ..threat.words import fold_case
 _SMOOTHING = 5
 _LEAST_SCORE = 1.0
 # Longer words are too rare to matter, and have many typos.
-_LONGEST = 30
+LONGEST_CORRECTED = 30
 # For each word that is wanted, this many of the commonest are examined. Rarer ones tell by chance.
 _EXAMINED = 2
 _COMPARED_AT_ONCE = 512
@@ -80,7 +80,7 @@ def _counts(
     found: dict[str, Array] = {}
     exposed: dict[str, Array] = {}
     for token in set().union(*in_class):
-        if threat.words.is_word(token) and len(token) <= _LONGEST:
+        if threat.words.is_word(token) and len(token) <= LONGEST_CORRECTED:
             word = fold_case(token)
             counts = np.array([counter[token] for counter in in_class])
             found[word] = found.get(word, 0) + counts

@@ -18,7 +18,7 @@ from ..threat.model import ThreatModel
 from ..threat.reader import UNKNOWN, Corrections
 from ..threat.table import SynonymTable
 from ..threat.words import fold_case
-from .corrections import choose_corrections, typists
+from .corrections import LONGEST_CORRECTED, choose_corrections, typists
 
 # About GloVe's root mean square, for which alpha and the learning rates were chosen.
 _GLOVE_SCALE = 0.35
@@ -95,7 +95,8 @@ def _surviving_typos(
     def is_untouched(token: str) -> bool:
         if not threat.words.is_word(token):
             return True
-        return all(rules.spares(token) or not corrections.typos(token) for rules in attackers)
+        has_typos = len(token) > LONGEST_CORRECTED or corrections.typos(token)
+        return not has_typos or all(rules.spares(token) for rules in attackers)
 
     untouched = (token for token, count in spellings.items() if count > 1 and is_untouched(token))
     words = {*corrections.words, *map(fold_case, untouched)}

@@ -15,9 +15,11 @@ from ..kernels.weights import Weights
 from ..models.textcnn import TextCNN
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
+from ..support.console import note
 from ..threat.model import ThreatModel
 from ..threat.reader import UNKNOWN
 from .attackers import Attackers, strongest
+from .corrections import LONGEST_CORRECTED
 from .dropout import RareDropout
 from .embedding import initial_embedding
 from .stages import TrainingData
@@ -64,6 +66,7 @@ class EncodedTexts:
         recipe = self._recipe
         threat = self._data.threat
         sampled = sorted({token for text in tokens[:_COMPARED_TEXTS] for token in text})
+        sampled = [token for token in sampled if len(token) <= LONGEST_CORRECTED]
         whole = strongest(threat.attackers, sampled)
         seen = [replace(each, table=each.table.share(recipe.gamma, recipe.seed)) for each in whole]
         self.attackers = Attackers(self.vocabulary, seen, self.punctuation)
@@ -133,5 +136,7 @@ class EncodedTexts:
 
 def _safe_punctuation(punctuation: str, threat: ThreatModel) -> str:
     """WordNet offers `Dr.` for `doctor`. No bound covers that if the full stop is a token."""
-    uses_wordnet = any(each.rules and each.rules.wordnet for each in threat.attackers)
-    return punctuation.replace(".", "") if uses_wordnet else punctuation
+    if threat.wordnet_rules and "." in punctuation:
+        note("Under WordNet, the full stop is left out of the punctuation that the model reads.")
+        return punctuation.replace(".", "")
+    return punctuation
