@@ -100,6 +100,19 @@ def test_an_export_is_replaced_until_it_is_edited(tmp_path):
         served(random_model(0), tmp_path)
 
 
+def test_an_edited_graph_is_kept_and_one_without_a_stamp_is_replaced(tmp_path):
+    served(random_model(0), tmp_path)
+    graph = onnx.load(tmp_path / "model.onnx")
+    graph.graph.name = "mine"
+    onnx.save(graph, tmp_path / "model.onnx")
+    with pytest.raises(tac.InputError, match="model.onnx"):
+        served(random_model(1), tmp_path)
+    graph.ClearField("doc_string")
+    onnx.save(graph, tmp_path / "model.onnx")
+    served(random_model(1), tmp_path)
+    assert onnx.load(tmp_path / "model.onnx").graph.name == "textcnn"
+
+
 def test_only_a_textcnn_is_exported(tmp_path):
     def scores(texts):
         return [[0, 1]] * len(texts)

@@ -1,5 +1,6 @@
 """Writing model.onnx and predictor.py."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .graph import onnx_model
 
 MODEL = "model.onnx"
 PREDICTOR = "predictor.py"
+_STAMP = f"Written by {OWN_MARK}, checksum "
 _TYPOS_IMPORT = "from ..threat.typos import Edit, any_edit\nfrom ..threat.words import fold_case\n"
 _FOLD_CASE_IMPORT = "from .words import fold_case\n"
 
@@ -35,7 +37,8 @@ def write_export(model: TextCNN, folder: Path) -> None:
     }
     onnx.helper.set_model_props(exported, {key: json.dumps(v) for key, v in metadata.items()})
     make_folder(folder)
-    write_atomically(folder / MODEL, exported.SerializeToString())
+    content = exported.SerializeToString()
+    write_atomically(folder / MODEL, content + _stamp(content))
     write_atomically(folder / PREDICTOR, stamped(_predictor_source(), "# {}"))
 
 
@@ -47,9 +50,20 @@ def _predictor_source() -> str:
     return source.replace(_TYPOS_IMPORT, rules + "\n")
 
 
+def _stamp(content: bytes) -> bytes:
+    """Appended to a model's bytes, this sets its `doc_string`."""
+    checksum = hashlib.sha256(content).hexdigest()
+    return onnx.ModelProto(doc_string=_STAMP + checksum).SerializeToString()
+
+
 def _may_replace_model(path: Path) -> bool:
-    """An ONNX file starts with its version and the name of the program that wrote it."""
+    """Whether nothing is there, or an export that nobody has changed.
+
+    An ONNX file starts with the name of the program that wrote it. Version 0.1.0 added no stamp.
+    """
     if not path.is_file():
-        return not path.exists()
-    with path.open("rb") as file:
-        return file.read(4 + len(OWN_MARK)).endswith(OWN_MARK.encode())
+        return not path.exists() and not path.is_symlink()
+    content = path.read_bytes()
+    is_stamped = content.endswith(_stamp(content[: -len(_stamp(b""))]))
+    is_ours = content[: 4 + len(OWN_MARK)].endswith(OWN_MARK.encode())
+    return is_ours and (is_stamped or _STAMP.encode() not in content)

@@ -1,11 +1,12 @@
 """Model folders. Loading one runs no code and reads no pickle."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..labels import Labels
 from ..support.downloads import model_cache
 from ..support.errors import InputError, brief, excerpt
 from ..support.files import (
+    OWN_MARK,
     damaged,
     fingerprint,
     make_folder,
@@ -38,7 +40,9 @@ CHECKPOINT = "checkpoint.safetensors"
 _WEIGHTS = "model.safetensors"
 # A new model is written here whole, its config last, and then moved up file by file. Until the
 # config has moved too, a file that is still here counts and its namesake above does not.
-STAGING = ".saving"
+STAGING = f".saving.{OWN_MARK}"
+# Its name in the releases up to 0.1.0, which may also be that of a folder of the user's.
+_EARLIER_STAGING = ".saving"
 _PLUGIN_FILES = {
     "model.py": '''"""For `textattack attack --model-from-file`."""
 
@@ -70,17 +74,43 @@ def exact(model_wrapper):
     return ExactAttack.build(model_wrapper, threat=Path(__file__).parent)
 ''',
 }
+# The checksum of the first release's attack.py.
+_FIRST_ATTACK_FILE = "69c47c5546004cb2afff82f99a0004d93bea64301e079aa2a005b1f7ab9e51df"
+_FILES = (CONFIG, _WEIGHTS, TABLE, "vocabulary.json", "tokenizer.json", READER, *_PLUGIN_FILES)
 
 
-def files_in_the_way(folder: Path) -> list[str]:
-    """The files that saving a model here would replace."""
-    names = (CONFIG, _WEIGHTS, TABLE, "vocabulary.json", "tokenizer.json", READER, *_PLUGIN_FILES)
-    return [name for name in names if _current(folder, name).exists()]
+def check_replaceable(folder: Path) -> None:
+    """Refuse the folder if a model's file there is not exactly as training wrote it."""
+    ours = _unedited_files(folder)
+    for name in _FILES:
+        if name not in ours and os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} is not a file that train wrote, or it has been changed, so it "
+                "was left as it is. Choose another --out, or move that file away."
+            )
+
+
+def _unedited_files(folder: Path) -> list[str]:
+    """Those of the model that lies directly in the folder. Its config comes first."""
+    if not (config := _intact_config(folder / CONFIG)):
+        return []
+    checksums = {*config["files"].items(), ("attack.py", _FIRST_ATTACK_FILE)}
+    for name, code in _PLUGIN_FILES.items():
+        checksums.add((name, hashlib.sha256(code.encode()).hexdigest()))
+    present = (name for name in _FILES if (folder / name).is_file())
+    return [CONFIG, *(name for name in present if (name, sha256(folder / name)) in checksums)]
+
+
+def _intact_config(path: Path) -> dict[str, Any] | None:
+    with suppress(OSError, InputError):
+        return _checked_config(path)
+    return None
 
 
 def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> None:
     """`training` says how the model was made, and holds its `history`."""
     finish_saving(folder)
+    check_replaceable(folder)
     staging = folder / STAGING
     parts = model.parts()
     make_folder(staging)
@@ -106,18 +136,33 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
     finish_saving(folder)
 
 
-def finish_saving(folder: Path) -> None:
-    """Move a wholly staged model into place, and discard a partly staged one."""
-    staging = folder / STAGING
-    if (staging / CONFIG).exists():
+def finish_saving(folder: Path) -> bool:
+    """Move a wholly staged model into place, if there is one, and discard a partly staged one."""
+    if staging := _wholly_staged(folder):
+        # The old model's reader of typos, for one, would keep its words in the folder.
+        kept = {CONFIG, *_PLUGIN_FILES, *_checked_config(staging / CONFIG)["files"]}
+        for name in set(_unedited_files(folder)) - kept:
+            (folder / name).unlink()
         for path in sorted(staging.iterdir(), key=lambda path: path.name == CONFIG):
+            with suppress(OSError):
+                shutil.copymode(folder / path.name, path)
             path.replace(folder / path.name)
-    shutil.rmtree(staging, ignore_errors=True)
+        staging.rmdir()
+    shutil.rmtree(folder / STAGING, ignore_errors=True)
+    return staging is not None
+
+
+def _wholly_staged(folder: Path) -> Path | None:
+    if (folder / STAGING / CONFIG).exists():
+        return folder / STAGING
+    earlier = folder / _EARLIER_STAGING
+    is_ours = _intact_config(earlier / CONFIG) and set(os.listdir(earlier)) <= set(_FILES)
+    return earlier if is_ours else None
 
 
 def _current(folder: Path, name: str) -> Path:
-    staged = folder / STAGING / name
-    return staged if staged.exists() and (folder / STAGING / CONFIG).exists() else folder / name
+    staging = _wholly_staged(folder)
+    return staging / name if staging and (staging / name).exists() else folder / name
 
 
 def find_model(source: str | Path) -> Path:
@@ -150,6 +195,10 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a finished model: it has no {CONFIG}. {remedy}.")
     if b'"model_type"' in path.read_bytes() and b'"format_version"' not in path.read_bytes():
         raise InputError(f"{folder} holds a Hugging Face classifier. Write hf: before its name.")
+    return _checked_config(path)
+
+
+def _checked_config(path: Path) -> dict[str, Any]:
     config = read_versioned(path, "model", FORMAT_VERSION)
     keys = ("kind", "labels", "settings", "threat_model", "files")
     if config.get("fingerprint") != fingerprint({key: config.get(key) for key in keys}):
