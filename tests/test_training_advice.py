@@ -90,8 +90,9 @@ def test_the_card_has_the_data_the_threat_and_the_figures(tmp_path, capsys):
     card = ModelCard((tmp_path / "README.md").read_text())
     assert card.data.pipeline_tag == "text-classification"
     for expected in (
-        "`starter`: a word may become a synonym from its table, at up to 2",
-        "`inner-typos`: a word may become itself with one typo",
+        "`starter`: Up to 2 of a text's words may each become a synonym from the table.",
+        "`inner-typos`: Up to 2 of a text's words may each become a typo of one edit",
+        "a character replaced by an ASCII letter, but not at the first or last character",
         "`` <b>`positive` ``",
         "on 648 rows",
         f"| Clean accuracy | {config['training']['history'][-1]['clean_accuracy']:.1%} |",

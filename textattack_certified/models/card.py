@@ -7,6 +7,9 @@ from typing import Any
 from ..support.console import note, printable
 from ..support.files import write_atomically
 from ..support.stamps import may_replace, stamped
+from ..threat.model import ThreatModel
+from ..threat.stored import read_threat
+from ..threat.wording import covered_changes
 from .storage import read_config
 
 CARD = "README.md"
@@ -57,17 +60,19 @@ _EXPORT = "`textattack-certified export MODEL --out DIR` writes it for serving w
 def write_card(folder: Path) -> None:
     """Describe the model in `folder`, unless a README of the user's is there."""
     if may_replace(folder / CARD):
-        write_atomically(folder / CARD, stamped(_card(read_config(folder)), "<!-- {} -->"))
+        config = read_config(folder)
+        card = _card(config, read_threat(folder, config["threat_model"]))
+        write_atomically(folder / CARD, stamped(card, "<!-- {} -->"))
     else:
         note(f"{folder / CARD} is yours, so it was left as it is, and no model card was written.")
 
 
-def _card(config: dict[str, Any]) -> str:
+def _card(config: dict[str, Any], threat: ThreatModel) -> str:
     is_textcnn = config["kind"] == "textcnn"
     training = config["training"]
     sections = [
         _FRONT_MATTER + "\n" + (_PROVED if is_textcnn else _SMOOTHED),
-        _threat(config["threat_model"]),
+        _threat(threat, config["threat_model"]["fingerprint"]),
         _data(config),
         _revealed(config),
         _figures(training, is_textcnn),
@@ -78,25 +83,16 @@ def _card(config: dict[str, Any]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _threat(threat: dict[str, Any]) -> str:
-    attackers = threat.get("attackers", [threat])
+def _threat(threat: ThreatModel, fingerprint: str) -> str:
+    attackers = threat.attackers
     lines = ["## Threat", ""]
-    for attacker in attackers:
-        rules = attacker.get("rules", {})
-        changes = ["a synonym from WordNet"] if rules.get("wordnet") else []
-        changes += ["itself with one typo"] if rules.get("edits") else []
-        cap = attacker["max_swaps"]
-        lines.append(
-            f"- {_code(attacker['table'])}: a word may become "
-            f"{' or '.join(changes) or 'a synonym from its table'}, at "
-            + ("any number of positions." if cap is None else f"up to {cap} of a text's positions.")
-            + (" Its stop words are spared." if rules.get("stop_words") else "")
-        )
+    for attacker, changes in zip(attackers, covered_changes(threat), strict=True):
+        lines.append(f"- {_code(attacker.name)}: {changes}")
     lines.append("")
     if len(attackers) > 1:
         lines.append("A text is certified only if it survives each of them.")
     lines.append(
-        f"`synonyms.json` defines the threat, whose fingerprint is `{threat['fingerprint']}`.\n"
+        f"`synonyms.json` defines the threat, whose fingerprint is `{fingerprint}`.\n"
         "A certificate is for one text, and says nothing about any other kind of change."
     )
     return "\n".join(lines)
