@@ -244,7 +244,7 @@ def shipped_recipes() -> dict[str, Path]:
 
 def load_recipe(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe or a TOML file, with `overrides` applied and every key checked."""
-    files = _read(str(recipe), Path(), ())
+    files = list(_read(str(recipe), Path(), ()).values())
     given = dict(overrides or {})
     has_threat = ChainMap(given, *reversed(files)).get("threat") is not None
     values: dict[str, Any] = {}
@@ -267,8 +267,15 @@ def load_recipe(recipe: str | Path, overrides: Mapping[str, Any] | None = None) 
         raise InputError(f"Recipe {recipe}: {_explain(error, kind)}") from None
 
 
-def _read(name: str, beside: Path, through: tuple[Path, ...]) -> list[dict[str, Any]]:
-    """A recipe's keys, after those of each recipe that it `extends`.
+def own_keys(recipe: str | Path) -> set[str]:
+    """The keys that the user's files set, and not the shipped recipes that those extend."""
+    shipped = {path.resolve() for path in shipped_recipes().values()}
+    files = _read(str(recipe), Path(), ())
+    return {key for path in files if path.resolve() not in shipped for key in files[path]}
+
+
+def _read(name: str, beside: Path, through: tuple[Path, ...]) -> dict[Path, dict[str, Any]]:
+    """A recipe's file and keys, after those of each recipe that it `extends`.
 
     A relative `name` is looked for in the folder `beside`. `through` lists the files that led here.
     """
@@ -291,8 +298,8 @@ def _read(name: str, beside: Path, through: tuple[Path, ...]) -> list[dict[str, 
         raise InputError(f"Recipe {path} is not valid TOML: {error}. Correct that line.") from None
     parent = values.pop("extends", None)
     if parent is None:
-        return [values]
-    return [*_read(str(parent), path.parent, (*through, path)), values]
+        return {path: values}
+    return _read(str(parent), path.parent, (*through, path)) | {path: values}
 
 
 def _explain(error: ValidationError, kind: type[Recipe]) -> str:

@@ -3,17 +3,24 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
-from ..config import load_recipe
+from ..config import load_recipe, own_keys
 from ..data.reader import Dataset
+from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from ..threat.named import load_threat
-from ..threat.sources import load_table
+from ..threat.sources import load_table, reads_text
 from ..threat.transformations import WordSource
 from .inputs import PathLike, check_one_threat
 from .model import Model, load
+from .unused_keys import note_unused_keys
+
+# Hugging Face's loading, NLTK's WordNet and the limits on BLAS's threads all keep state for the
+# whole process, which two runs would change under each other.
+_ONE_AT_A_TIME = RLock()
 
 
 def train(
@@ -38,6 +45,9 @@ def train(
 ) -> Model:
     """Train a model. The same call resumes a run that was cut short, to the same weights.
 
+    It neither uses nor changes the global random generators. Calls from several threads run one
+    after the other. An argument that would have no effect is refused, or named in a note.
+
     Args:
         recipe: The name of a shipped recipe, such as `eibc-ibp`, or a TOML file.
         out: The model's folder.
@@ -46,10 +56,11 @@ def train(
             recipe's table. Under typos, a TextCNN gets a reader that corrects them.
         synonyms: The table to train against, in any form that `certify` takes.
         table_format, skip_phrases: As for `certify`.
-        vectors: TextCNN: `glove`, a vector file, a Hugging Face model, or `random`.
+        vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, or `random`.
         sample: Train on a random sample of this many rows.
         text_column, label_column, label_map, encoding, sheet: As for `predict`.
-        overwrite: Replace a model that `out` holds, once the new one is whole.
+        overwrite: Replace a model that `out` holds, once the new one is whole. Files that you
+            wrote or edited are never replaced.
         device: The torch device to train on. By default that is a GPU if there is one.
         **settings: Any key of the recipe, such as `epochs` or `seed`. See docs/recipes.md.
 
@@ -61,38 +72,74 @@ def train(
         ['negative', 'positive']
     """
     check_one_threat(synonyms, threat)
-    for key, value in (
-        ("data", data),
-        ("threat", threat),
-        ("synonyms", synonyms),
-        ("vectors", vectors),
-    ):
-        if isinstance(value, str | os.PathLike):
-            settings[key] = str(value)
+    if vectors is not None and not isinstance(vectors, str | os.PathLike):
+        raise InputError(
+            f"vectors= takes a name or a path, not a {type(vectors).__name__}. Write the vectors "
+            "to a text file, with a word and its numbers on each line, and give its path."
+        )
+    sources = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
+    settings |= {key: _name_of(value) for key, value in sources.items() if value is not None}
+    if isinstance(threat, list | tuple):
+        settings["threat"] = list(map(_name_of, threat))
     if synonyms is not None:
         settings["threat"] = None
-    elif threat is not None:
-        settings.setdefault("threat", type(threat).__name__)
     checked = load_recipe(str(recipe), settings)
     if data is None and checked.data is None:
         raise InputError(f"The recipe {recipe} names no data. Give labelled texts with --data.")
-    if data is not None:
-        sources = [data]
-    else:
-        sources = checked.data if isinstance(checked.data, list) else [checked.data]
     datasets = [
-        Dataset(source, text_column, label_column, label_map, encoding, sheet) for source in sources
+        Dataset(source, text_column, label_column, label_map, encoding, sheet)
+        for source in (_listed(checked.data) if data is None else [data])
     ]
-    options: dict[str, Any] = {"table_format": table_format, "skip_phrases": skip_phrases}
+    options: dict[str, Any] = {
+        "table_format": table_format,
+        "skip_phrases": skip_phrases,
+        "encoding": encoding,
+    }
+    given = own_keys(str(recipe)) | {key for key, value in settings.items() if value is not None}
 
     def threat_for(words: WordSource) -> ThreatModel:
         named = checked.threat if threat is None else threat
         if named is not None:
-            return load_threat(named, words, checked.max_swaps, **options)
-        table = load_table(checked.synonyms if synonyms is None else synonyms, words, **options)
-        return ThreatModel.of(table, checked.max_swaps)
+            found = load_threat(named, words, checked.max_swaps, **options)
+        else:
+            named = checked.synonyms if synonyms is None else synonyms
+            found = ThreatModel.of(load_table(named, words, **options), checked.max_swaps)
+        note_unused_keys(checked, given, found)
+        has_text = any(each.reads_text for each in datasets) or getattr(checked, "unlabelled", None)
+        _note_unused_options(named, found, bool(has_text), **options)
+        return found
 
     from ..training import pipeline  # It loads torch, so bad input is refused first.
 
-    pipeline.train(checked, datasets, threat_for, Path(out), sample, overwrite, device)
-    return load(Path(out))
+    with _ONE_AT_A_TIME:
+        pipeline.train(
+            checked, datasets, threat_for, Path(out), sample, overwrite, device, encoding
+        )
+        return load(Path(out))
+
+
+def _name_of(source: Any) -> str:
+    """What the model's recipe records. It must not keep the name of a source that was not used."""
+    return str(source) if isinstance(source, str | os.PathLike) else f"a {type(source).__name__}"
+
+
+def _listed(source: Any) -> list[Any]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
+def _note_unused_options(
+    source: Any,
+    threat: ThreatModel,
+    data_is_text: bool,
+    table_format: str | None,
+    skip_phrases: bool,
+    encoding: str | None,
+) -> None:
+    names = list(map(_name_of, _listed(source)))
+    names += [part.strip() for name in names for part in name.split(",")]
+    if table_format and not any(map(os.path.exists, names)):
+        raise InputError("--table-format is for a table's file. Give one, or leave the option out.")
+    if skip_phrases and not any(each.table.phrases_left_out for each in threat.attackers):
+        note("--skip-phrases found no phrase to leave out.")
+    if encoding and not data_is_text and not any(map(reads_text, names)):
+        note("Not using --encoding: neither the data nor the table is a text file of yours.")

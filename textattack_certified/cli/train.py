@@ -45,13 +45,17 @@ def train(
     from ..models.storage import read_config
     from . import display
 
-    keys: dict[str, Any] = dict(map(parse_setting, settings or ()))
+    pairs = list(map(parse_setting, settings or ()))
+    keys: dict[str, Any] = dict(pairs)
     load_recipe(recipe, keys)  # Nothing but a recipe's key may pass as a keyword below.
     if isinstance(keys.get("data"), list):
         raise InputError("--set takes one source of data. List several in a recipe file.")
     given = {"data": data, "synonyms": synonyms, "vectors": vectors, "seed": seed}
     given["threat"] = ",".join(threat) if threat else None
     keys |= {key: value for key, value in given.items() if value is not None}
+    for key, value in pairs:
+        if keys[key] != value:
+            raise InputError(f"{key} is given as both {value} and {keys[key]}. Give it once.")
     train_model(
         recipe,
         out=out,

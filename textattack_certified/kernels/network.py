@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, relu
 
+from ..support.generators import OwnGenerator
 from . import gradients, plain
 from .batch import Batch
 from .pooling import HIGH, LOW, OWN
@@ -63,7 +64,7 @@ class Network(nn.Module):
         }
         projection, dimensions = tensors["project.weight"].shape
         classes, hidden = tensors["output.weight"].shape
-        with torch.random.fork_rng(devices=[]):
+        with OwnGenerator():
             network = cls(
                 weights.shape,
                 dimensions=dimensions,

@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..support.arrays import Array
+from ..support.console import note
 from ..support.errors import InputError
+from ..support.generators import OwnGenerator
 from ..support.huggingface import encodable, load_pretrained, token_limit
 from ..support.processes import processes
 from .base import Parts
@@ -74,12 +76,14 @@ class Encoder(nn.Module):
         # Attention reads its dropout rate when it is built, so the transformer is built again.
         config = transformer.config.to_dict()
         for key, rate in config.items():
-            if "dropout" in key and rate:
+            if "dropout" in key and isinstance(rate, int | float):
                 config[key] = dropout
         rebuilt = _transformer(config)
         rebuilt.load_state_dict(transformer.state_dict())
         embedding = transformer.get_input_embeddings().weight.detach()
         longest = min(max_length, token_limit(transformer) or max_length)
+        if longest < max_length:
+            note(f"{name} reads at most {longest:,} tokens, so that is its max_length.")
         return cls(rebuilt, tokenizer.backend_tokenizer, embedding, classes, pooling, longest)
 
     def pieces(self, texts: Sequence[str]) -> list[list[int]]:
@@ -124,7 +128,7 @@ class Encoder(nn.Module):
         state = {name: torch.from_numpy(array) for name, array in parts.tensors.items()}
         tokenizer = Tokenizer.from_str(json.dumps(parts.files[_TOKENIZER_FILE]))
         # Building the layers draws random weights, which must not advance the user's generator.
-        with torch.random.fork_rng(devices=[]):
+        with OwnGenerator():
             encoder = cls(
                 _transformer(settings["encoder"]),
                 tokenizer,

@@ -2,13 +2,13 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -18,14 +18,23 @@ from ..config import PATH_KEYS
 from ..models.storage import CHECKPOINT
 from ..support.console import duration, note, progress
 from ..support.errors import InputError
-from ..support.files import check_version, damaged, differences, fingerprint, write_atomically
+from ..support.files import (
+    check_version,
+    damaged,
+    differences,
+    fingerprint,
+    not_ours,
+    write_atomically,
+)
 from ..support.processes import processes
+from .randomness import Randomness
 from .stages import Stage, Step, Trainer
 
 # Format 1 holds the recipe's paths, and a row of the embedding for each of the data's rare words.
 FORMAT_VERSION = 2
 # How the names of the tensors end that have an entry for each row of the embedding.
 _BY_ROW = (".embedding", ".mean", ".square", ".seen")
+_HEADER_START = rb'{"__metadata__":{"training":"{\"format_version'
 _SECONDS_BEFORE_ESTIMATE = 15
 
 
@@ -56,6 +65,15 @@ class Checkpoint:
             raise damaged(self.path, "it cannot be read; --overwrite starts again") from None
         check_version(header, self.path, "checkpoint", FORMAT_VERSION)
         return header
+
+    def check_is_ours(self) -> None:
+        """Other programs use this name too. Ours starts with its header, even if it is damaged."""
+        if self.path.is_file():
+            with self.path.open("rb") as file:
+                if _HEADER_START in file.read(8 + len(_HEADER_START)):
+                    return
+        if os.path.lexists(self.path):
+            raise not_ours(self.path)
 
     def has_rare_words(self) -> bool:
         return self.path.exists() and self._header()["format_version"] == 1
@@ -134,14 +152,17 @@ def _rows_by_word(
 
 
 def run(
-    trainer: Trainer, checkpoint: Checkpoint, seed: int, stored_words: Sequence[str] | None = None
+    trainer: Trainer,
+    checkpoint: Checkpoint,
+    randomness: Randomness,
+    stored_words: Sequence[str] | None = None,
 ) -> list[dict[str, Any]]:
     """Train to the end, and return each epoch's figures."""
     position = checkpoint.restore(trainer, stored_words)
     first = 0
     processes().wait()
     for stage in trainer.stages():
-        _run_stage(stage, first, position, seed, trainer, checkpoint)
+        _run_stage(stage, first, position, randomness, trainer, checkpoint)
         first += stage.epochs * stage.steps_per_epoch
     return position.history
 
@@ -150,7 +171,7 @@ def _run_stage(
     stage: Stage,
     first: int,
     position: Position,
-    seed: int,
+    randomness: Randomness,
     trainer: Trainer,
     checkpoint: Checkpoint,
 ) -> None:
@@ -162,9 +183,7 @@ def _run_stage(
     with progress(stage.name, total, min(start, total)) as advance:
         for number in range(start, total):
             began = time.monotonic()
-            # Each step has its own seeds, so a resumed run draws what an unbroken one would.
-            rng = np.random.default_rng([seed, position.steps, 1])
-            _seed_torch(int(rng.integers(2**62)) + processes().rank)
+            rng = randomness.start_step(position.steps)
             epoch, index = divmod(number, stage.steps_per_epoch)
             loss = stage.step(Step(epoch, index, number / total, rng))
             if not math.isfinite(loss):
@@ -190,12 +209,6 @@ def diverged(how: str) -> InputError:
         f"Training diverged {how}. No model was saved or replaced. Lower learning_rate, or "
         "embedding_rate or eibc_rate, with --set, and pass --overwrite."
     )
-
-
-def _seed_torch(seed: int) -> None:
-    torch.default_generator.manual_seed(seed)  # torch.manual_seed is slow: it visits every backend.
-    if torch.cuda.is_available():
-        torch.cuda.manual_seed(seed)
 
 
 def _log_epoch(stage: Stage, epoch: int, position: Position, began: float) -> None:

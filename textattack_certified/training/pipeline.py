@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..config import PATH_KEYS, TEXTCNN_METHODS, Recipe
 from ..data.matching import check_same_class_numbers
@@ -20,14 +19,7 @@ from ..labels import Labels
 from ..models.base import Classifier
 from ..models.card import write_card
 from ..models.devices import usable_device
-from ..models.storage import (
-    CONFIG,
-    STAGING,
-    files_in_the_way,
-    finish_saving,
-    read_config,
-    save_model,
-)
+from ..models.storage import CONFIG, check_replaceable, finish_saving, read_config, save_model
 from ..smoothing.limits import refuse_typos
 from ..support.arrays import Array
 from ..support.console import note
@@ -44,6 +36,7 @@ from . import loop
 from .balance import note_skew
 from .baseline import baseline, describe_baseline
 from .privacy import LEAST_ROWS, private_words, without_folders, without_words
+from .randomness import Randomness
 from .stages import LabelledTexts, Trainer, TrainingData
 from .unlabelled import unlabelled_rows, unlabelled_texts
 
@@ -66,8 +59,12 @@ def train(
     sample: int | None,
     overwrite: bool,
     device: str | None = None,
+    encoding: str | None = None,
 ) -> None:
-    """Train, or go on from a checkpoint in `out`, and save the model there."""
+    """Train, or go on from a checkpoint in `out`, and save the model there.
+
+    `encoding` is for the files that a teacher labels.
+    """
     began = time.monotonic()
     group = processes()
     chosen_device = usable_device(device)
@@ -87,9 +84,11 @@ def train(
         "table": data.threat.changes_fingerprint,
     }
     student = recipe.as_student()
-    more_texts = unlabelled_texts(student, data) if student else []
+    more_texts = unlabelled_texts(student, data, encoding) if student else []
     if more_texts:
         identity["unlabelled"] = fingerprint(more_texts)
+    elif student:
+        note("Not using the teacher: each of its texts has the words of a labelled row.")
     checkpoint = loop.Checkpoint(out, identity, recipe.checkpoint_seconds)
 
     with ExitStack() as stack:
@@ -101,7 +100,7 @@ def train(
         if not group.on_first(claim):
             return
         linear = group.on_first(lambda: baseline(data, recipe.balance_classes))
-        stack.enter_context(torch.random.fork_rng(devices=[]))
+        randomness = stack.enter_context(Randomness(recipe.seed, chosen_device))
         taught = data
         if student and more_texts:
             from .teachers import ask_teacher, with_taught_texts  # It imports transformers.
@@ -111,11 +110,11 @@ def train(
             )
             taught = with_taught_texts(data, more_texts, answers)
         stored_words = make_trainer(recipe, taught).words() if checkpoint.has_rare_words() else None
-        private = _private_words(recipe, data)
+        private = _private_words(recipe, data, encoding)
         taught = replace(taught, threat=without_words(data.threat, private), private=private)
-        torch.manual_seed(recipe.seed)
+        randomness.seed_torch(recipe.seed)
         trainer = make_trainer(recipe, taught)
-        history = loop.run(trainer, checkpoint, recipe.seed, stored_words)
+        history = loop.run(trainer, checkpoint, randomness, stored_words)
 
         def save() -> None:
             model = trainer.finish()
@@ -139,10 +138,11 @@ def train(
         group.on_first(save)
 
 
-def _private_words(recipe: Recipe, data: TrainingData) -> frozenset[str]:
+def _private_words(recipe: Recipe, data: TrainingData, encoding: str | None) -> frozenset[str]:
     """Rows are counted as the user gave them: a teacher's texts repeat parts of those."""
     student = recipe.as_student()
-    rows = chain(data.train.texts, data.held_out.texts, unlabelled_rows(student) if student else ())
+    unlabelled = unlabelled_rows(student, encoding) if student else ()
+    rows = chain(data.train.texts, data.held_out.texts, unlabelled)
     private = private_words(rows, data.threat, recipe.pretrained)
     if private:
         note(
@@ -162,15 +162,17 @@ def _described_recipe(recipe: Recipe, data_names: list[str]) -> dict[str, Any]:
 
 def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool) -> bool:
     """Refuse a folder whose content would be lost. An old model stays until the new is saved."""
-    unsaved = (out / STAGING / CONFIG).exists() or checkpoint.path.exists()
-    finish_saving(out)
-    if (taken := files_in_the_way(out)) and not overwrite:
-        if unsaved and CONFIG in taken and read_config(out)["training"].get("run") == run:
+    unsaved = finish_saving(out) or checkpoint.path.exists()
+    check_replaceable(out)
+    checkpoint.check_is_ours()
+    if (out / CONFIG).exists() and not overwrite:
+        if unsaved and read_config(out)["training"].get("run") == run:
             write_card(out)
             checkpoint.path.unlink(missing_ok=True)  # This run saved its model, and then died.
             return False
-        what = "a finished model" if CONFIG in taken else f"a file {taken[0]}"
-        raise InputError(f"{out} already holds {what}. Choose another --out, or pass --overwrite.")
+        raise InputError(
+            f"{out} already holds a finished model. Choose another --out, or pass --overwrite."
+        )
     try:
         checkpoint.position()
     except InputError:

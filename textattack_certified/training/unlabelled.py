@@ -18,9 +18,11 @@ _EVALUATION_SPLIT = re.compile(r":(test|validation)(\[.*\])?$")
 _ACROSS_CLASSES = 0.25
 
 
-def unlabelled_texts(recipe: TextCNNRecipe, data: TrainingData) -> list[str]:
+def unlabelled_texts(
+    recipe: TextCNNRecipe, data: TrainingData, encoding: str | None = None
+) -> list[str]:
     """Each text once. None has the words of a training row or of a held-out row."""
-    found = _sample(_sentences(recipe), recipe.max_unlabelled)
+    found = _sample(_sentences(recipe, encoding), recipe.max_unlabelled)
     if recipe.unlabelled and not found:
         raise InputError(
             f"{', '.join(_sources(recipe))}: no sentence has at most "
@@ -43,7 +45,7 @@ def _sources(recipe: TextCNNRecipe) -> list[str]:
     return [recipe.unlabelled] if isinstance(recipe.unlabelled, str) else recipe.unlabelled or []
 
 
-def unlabelled_rows(recipe: TextCNNRecipe) -> Iterator[str]:
+def unlabelled_rows(recipe: TextCNNRecipe, encoding: str | None) -> Iterator[str]:
     """The whole texts that the sentences are taken from."""
     for source in _sources(recipe):
         if _EVALUATION_SPLIT.search(source):
@@ -51,11 +53,12 @@ def unlabelled_rows(recipe: TextCNNRecipe) -> Iterator[str]:
                 f"Training on {source}, even without its labels, would flatter every figure "
                 "measured on it. Give 'unlabelled' a training split or a file."
             )
-        yield from (example.text for example in Dataset(source, label_column="none"))
+        for example in Dataset(source, label_column="none", encoding=encoding):
+            yield example.text
 
 
-def _sentences(recipe: TextCNNRecipe) -> Iterator[str]:
-    for row in unlabelled_rows(recipe):
+def _sentences(recipe: TextCNNRecipe, encoding: str | None) -> Iterator[str]:
+    for row in unlabelled_rows(recipe, encoding):
         for sentence in _SENTENCE_END.split(row):
             if 0 < len(sentence.split()) <= recipe.max_sentence_words:
                 yield sentence.strip()
