@@ -23,7 +23,7 @@ QUICK = {"epochs": 1, "eibc_steps": 1, "sample": 30, "held_out": 0}
         ("demo", {"vectors": np.ones((2, 3))}, "not a ndarray"),
         ("unit-gaussian", {"vectors": "glove"}, "no key 'vectors'"),
         ("demo", {"table_format": "solr"}, "--table-format is for a table's file"),
-        ("demo", {"table_format": "solr", "threat": load_threat("typos")}, "--table-format"),
+        ("demo", {"encoding": "cp1252"}, "--encoding is for a text file"),
     ],
 )
 def test_an_argument_that_cannot_be_used_is_refused(tmp_path, recipe, arguments, message):
@@ -67,10 +67,9 @@ def test_a_key_without_effect_is_named(capsys, key, value, unused, used):
 
 def test_only_the_users_own_keys_and_options_are_named(tmp_path, capsys):
     (tmp_path / "own.toml").write_text('extends = "demo"\nmethod = "normal"\nstrangers = 3\n')
-    options = {"encoding": "cp1252", "skip_phrases": True}
-    tac.train(tmp_path / "own.toml", out=tmp_path / "model", **QUICK | options)
+    tac.train(tmp_path / "own.toml", out=tmp_path / "model", skip_phrases=True, **QUICK)
     shown = capsys.readouterr().err
-    for expected in ("using strangers:", "using eibc_steps:", "using --encoding", "no phrase"):
+    for expected in ("using strangers:", "using eibc_steps:", "no phrase"):
         assert expected in shown
     assert "alpha" not in shown
 

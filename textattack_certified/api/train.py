@@ -12,9 +12,9 @@ from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from ..threat.named import load_threat
-from ..threat.sources import load_table, reads_text
+from ..threat.sources import load_table
 from ..threat.transformations import WordSource
-from .inputs import PathLike, check_one_threat
+from .inputs import PathLike, check_encoding, check_one_threat
 from .model import Model, load
 from .unused_keys import note_unused_keys
 
@@ -77,8 +77,8 @@ def train(
             f"vectors= takes a name or a path, not a {type(vectors).__name__}. Write the vectors "
             "to a text file, with a word and its numbers on each line, and give its path."
         )
-    sources = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
-    settings |= {key: _name_of(value) for key, value in sources.items() if value is not None}
+    inputs = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
+    settings |= {key: _name_of(value) for key, value in inputs.items() if value is not None}
     if isinstance(threat, list | tuple):
         settings["threat"] = list(map(_name_of, threat))
     if synonyms is not None:
@@ -86,10 +86,17 @@ def train(
     checked = load_recipe(str(recipe), settings)
     if data is None and checked.data is None:
         raise InputError(f"The recipe {recipe} names no data. Give labelled texts with --data.")
+    if data is not None:
+        sources = [data]
+    else:
+        sources = checked.data if isinstance(checked.data, list) else [checked.data]
     datasets = [
-        Dataset(source, text_column, label_column, label_map, encoding, sheet)
-        for source in (_listed(checked.data) if data is None else [data])
+        Dataset(source, text_column, label_column, label_map, encoding, sheet) for source in sources
     ]
+    named = checked.threat if threat is None else threat
+    table = checked.synonyms if synonyms is None else synonyms
+    if not getattr(checked, "unlabelled", None):
+        check_encoding(encoding, datasets, table if named is None else named)
     options: dict[str, Any] = {
         "table_format": table_format,
         "skip_phrases": skip_phrases,
@@ -98,15 +105,13 @@ def train(
     given = own_keys(str(recipe)) | {key for key, value in settings.items() if value is not None}
 
     def threat_for(words: WordSource) -> ThreatModel:
-        named = checked.threat if threat is None else threat
         if named is not None:
             found = load_threat(named, words, checked.max_swaps, **options)
         else:
-            named = checked.synonyms if synonyms is None else synonyms
-            found = ThreatModel.of(load_table(named, words, **options), checked.max_swaps)
+            found = ThreatModel.of(load_table(table, words, **options), checked.max_swaps)
         note_unused_keys(checked, given, found)
-        has_text = any(each.reads_text for each in datasets) or getattr(checked, "unlabelled", None)
-        _note_unused_options(named, found, bool(has_text), **options)
+        if skip_phrases and not any(each.table.phrases_left_out for each in found.attackers):
+            note("--skip-phrases found no phrase to leave out.")
         return found
 
     from ..training import pipeline  # It loads torch, so bad input is refused first.
@@ -121,25 +126,3 @@ def train(
 def _name_of(source: Any) -> str:
     """What the model's recipe records. It must not keep the name of a source that was not used."""
     return str(source) if isinstance(source, str | os.PathLike) else f"a {type(source).__name__}"
-
-
-def _listed(source: Any) -> list[Any]:
-    return list(source) if isinstance(source, list | tuple) else [source]
-
-
-def _note_unused_options(
-    source: Any,
-    threat: ThreatModel,
-    data_is_text: bool,
-    table_format: str | None,
-    skip_phrases: bool,
-    encoding: str | None,
-) -> None:
-    names = list(map(_name_of, _listed(source)))
-    names += [part.strip() for name in names for part in name.split(",")]
-    if table_format and not any(map(os.path.exists, names)):
-        raise InputError("--table-format is for a table's file. Give one, or leave the option out.")
-    if skip_phrases and not any(each.table.phrases_left_out for each in threat.attackers):
-        note("--skip-phrases found no phrase to leave out.")
-    if encoding and not data_is_text and not any(map(reads_text, names)):
-        note("Not using --encoding: neither the data nor the table is a text file of yours.")
