@@ -1,8 +1,8 @@
 """Telling the user of a recipe's key that they set, and that changes nothing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
-from ..config import GaussianRecipe, Recipe, SmoothingRecipe, TextCNNRecipe
+from ..config import GaussianRecipe, Recipe, SmoothingRecipe, SubstitutionRecipe, TextCNNRecipe
 from ..support.console import note
 from ..threat.model import ThreatModel
 
@@ -17,15 +17,8 @@ def note_unused_keys(recipe: Recipe, given: Collection[str], threat: ThreatModel
         (recipe.held_out, "max_held_out held_out_votes", "held_out is above 0"),
         (recipe.threat is None, "synonyms", "there is no threat"),
         (threat.max_swaps == recipe.max_swaps, "max_swaps", "it is under the threat's own cap"),
+        *_USES[type(recipe)](recipe, threat),
     ]
-    if isinstance(recipe, TextCNNRecipe):
-        uses += _textcnn_uses(recipe, threat)
-    if isinstance(recipe, SmoothingRecipe):
-        uses.append((recipe.loss == "dr", "nu alpha beta beta_ramp xi", 'the loss is "dr"'))
-    if isinstance(recipe, GaussianRecipe):
-        keys = "eibc_words eibc_rate eibc_alpha eibc_stiffness"
-        uses += [(recipe.eibc_steps, keys, "eibc_steps is above 0")]
-        uses += [(recipe.gamma, "mu", "gamma is above 0")]
     for is_used, keys, when in uses:
         if not is_used and (unused := [key for key in keys.split() if key in given]):
             note(f"Not using {', '.join(unused)}: that applies only if {when}.")
@@ -48,3 +41,21 @@ def _textcnn_uses(recipe: TextCNNRecipe, threat: ThreatModel) -> Iterator[_Use]:
     yield schedule, _EIBC_KEYS, "the method has EIBC"
     yield schedule == "words", "eibc_steps eibc_words", 'EIBC runs on the schedule "words"'
     yield schedule == "texts", "eibc_epochs", 'EIBC runs on the schedule "texts"'
+
+
+def _smoothing_uses(recipe: SmoothingRecipe, threat: ThreatModel) -> Iterator[_Use]:
+    yield recipe.loss == "dr", "nu alpha beta beta_ramp xi", 'the loss is "dr"'
+
+
+def _gaussian_uses(recipe: GaussianRecipe, threat: ThreatModel) -> Iterator[_Use]:
+    yield from _smoothing_uses(recipe, threat)
+    yield recipe.gamma, "mu", "gamma is above 0"
+    keys = "eibc_words eibc_rate eibc_alpha eibc_stiffness"
+    yield recipe.eibc_steps, keys, "eibc_steps is above 0"
+
+
+_USES: dict[type[Recipe], Callable[..., Iterator[_Use]]] = {
+    TextCNNRecipe: _textcnn_uses,
+    SubstitutionRecipe: _smoothing_uses,
+    GaussianRecipe: _gaussian_uses,
+}
