@@ -225,7 +225,7 @@ def test_a_table_cached_under_other_rules_is_derived_again(tmp_path, monkeypatch
     monkeypatch.setenv("TEXTATTACK_CERTIFIED_CACHE", str(tmp_path / "cache"))
     for _ in range(2):
         assert sources.load_table("textattack").of("a") == ("first",)
-    monkeypatch.setattr(sources, "RULES_VERSION", sources.RULES_VERSION + 1)
+    monkeypatch.setattr(sources, "_DERIVING_RULES", sources._DERIVING_RULES + 1)
     assert sources.load_table("textattack").of("a") == ("second",)
     monkeypatch.setenv("TEXTATTACK_CERTIFIED_DATA", str(tmp_path / "own"))
     assert sources.load_table("textattack").of("a") == ("second",)

@@ -103,18 +103,25 @@ def test_unicode_is_read_as_it_is(tmp_path, encoding, given):
 @pytest.mark.parametrize(
     "content",
     [
-        "a,b\nnaïve,c\nd,e\udce9\n",
-        "a,b\nc,d\nnaïve,e\udc92\n",
+        "a,b\nnaïve,déjà\nd,e\udce9\n",
+        "a,b\nc,d\nnaïve,café\udc92\n",
         "a,b\nc,d\n" + "面白い" * 9 + "\udcff,e\n",
-        "naïve,b\nc,d\n" + "e,caf\udce9\n" * 8,
     ],
-    ids=range(4),
+    ids=range(3),
 )
 def test_a_bad_byte_in_utf8_is_named_by_its_line(tmp_path, content, read, given):
     path = written(tmp_path, "a.csv", content.encode(errors="surrogateescape"))
     with pytest.raises(InputError, match="line 3: this is not utf-8") as refusal:
         read(path, encoding=given)
     assert "--encoding" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("read", [pairs, table_in])
+@pytest.mark.parametrize("bad_lines", [1, 8])
+def test_a_file_that_mixes_utf8_with_a_code_page_is_refused_by_its_line(tmp_path, read, bad_lines):
+    content = "naïve,b\nc,d\n" + "e,caf\udce9\n" * bad_lines
+    with pytest.raises(InputError, match="line 3"):
+        read(written(tmp_path, "a.csv", content.encode(errors="surrogateescape")))
 
 
 def test_a_bad_unit_of_utf16_is_named_by_its_line(tmp_path):
@@ -128,13 +135,6 @@ def test_a_given_encoding_is_used_for_bytes_that_pass_for_ascii(tmp_path, encodi
     path = written(tmp_path, "a.csv", "да,ага\n", encoding)
     assert path.read_bytes().isascii()
     assert table_in(path, encoding=encoding) == {"да": ["ага"]}
-
-
-@pytest.mark.parametrize(("text", "encoding"), [("ﾈｺ", "shift-jis"), ("l’école", "mac-roman")])
-def test_bytes_that_are_utf8_by_chance_do_not_overrule_the_user(tmp_path, text, encoding):
-    path = written(tmp_path, "a.csv", f"text,label\n{text},1\n", encoding)
-    with pytest.raises(InputError, match=f"as UTF-8, .* and as {encoding}, with '{text}'"):
-        pairs(path, encoding=encoding)
 
 
 def test_a_folder_may_mix_utf8_with_one_code_page(tmp_path):

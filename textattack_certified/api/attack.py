@@ -8,7 +8,6 @@ from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results
 from ..support.errors import InputError
-from ..threat.coverage import note_coverage
 from ..threat.named import NAMED
 from ..threat.stock import runnable
 from ..threat.table import SynonymTable
@@ -93,8 +92,6 @@ def attack(
     if recipe is not None and threat is None and synonyms is None and _lacks_threat(classifier):
         threat = recipe if recipe in NAMED else SynonymTable("none", {})
     threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
-    if recipe is None:
-        note_coverage(threat, rows.texts())
 
     from ..attacks.job import AttackJob  # It starts TextAttack, so bad input is refused first.
 

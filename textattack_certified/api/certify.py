@@ -7,7 +7,6 @@ from ..data.reader import Dataset
 from ..labels import Label
 from ..reporting.collected import Results
 from ..reporting.gate import Gate
-from ..threat.coverage import note_coverage
 from .inputs import (
     PathLike,
     bound_for,
@@ -111,7 +110,6 @@ def certify(
         "encoding": encoding,
     }
     threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
-    note_coverage(threat, rows.texts())
     options = {"bound": bound, "budget": budget, "float64": float64, "device": device}
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
     job = certifier_for(classifier, threat, seed, fewest=fewest, **options, **voting)

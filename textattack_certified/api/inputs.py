@@ -77,13 +77,8 @@ def rows_for(
     model: Classifier, dataset: Dataset, sample: int | None, seed: int, shard: str | None
 ) -> Selection:
     """The rows to work on, unless the model would read them in another way."""
-    refuse_joined_pair(model.given, _text_columns(dataset))
+    refuse_joined_pair(model.given, dataset.text_columns)
     return Selection(dataset, model.labels, sample, seed, shard)
-
-
-def _text_columns(dataset: Dataset) -> list[str]:
-    columns = dataset._columns
-    return [columns.header[at] if columns.header else str(at + 1) for at in columns.texts]
 
 
 def threat_for(

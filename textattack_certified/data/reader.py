@@ -87,6 +87,12 @@ class Dataset:
         self._reported = False
         self._stamp = file_stamp(table.path) if table.path else None
 
+    @property
+    def text_columns(self) -> list[str]:
+        """The names, or else the numbers, of the columns that are joined to make a text."""
+        header = self._columns.header
+        return [header[at] if header else str(at + 1) for at in self._columns.texts]
+
     def describe_columns(self) -> dict[str, Any]:
         """The `names` of the columns, and the place among them of the `text` and the `label`."""
         columns = self._columns

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from .errors import InputError, excerpt
@@ -12,19 +13,17 @@ from .limits import MAX_LINE_CHARACTERS
 from .unpacking import open_bytes
 
 _PIECE_CHARACTERS = 1 << 20
+_LINES_SHOWN_TO_CHARDET = 100
 # With rarer code pages to choose from as well, chardet misjudges more short files.
 _USUAL = (
     "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 iso8859-2 koi8-r mac-roman "
     "cp932 euc-jp gb18030 big5 cp949 utf-16-le utf-16-be"
 ).split()
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
+# UTF-16 and ISO-2022-JP can pass for ASCII but for a NUL or an escape.
+_OTHER_ENCODING = re.compile("[\udc80-\udcff\0]|\x1b\\$")
 # Every Latin code page of Windows and of ISO has ä, é, ö and ü at these bytes.
 _SHARED_LETTERS = re.compile("(?<=[a-z])[\udce4\udce9\udcf6\udcfc]+")
-# Two bytes can be UTF-8 by chance. Mac Roman's l’école then has an Armenian letter among Latin
-# ones, and cp1251's Её is a lone Ÿ.
-_CHANCE = re.compile(r"(?<=[A-Za-z])[\u0370-\u07ff]|\b[\u0100-\u07ff]\b")
-# UTF-16 and ISO-2022-JP can pass for ASCII but for these.
-_NOT_ASCII_TEXT = re.compile(r"\0|\x1b\$[B@)]")
 # Python's surrogateescape gives up on some bad UTF-16, and the line would then be unknown.
 codecs.register_error("mark-bad-bytes", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
 
@@ -53,63 +52,48 @@ def detect_encoding(
         marked = json.detect_encoding(file.read(4))  # By a byte-order mark, or by zero bytes.
     if marked != "utf-8" or (given and codecs.lookup(given).name in ("utf-8", "utf-8-sig")):
         return marked
-    text = _lines_beyond_ascii(path)
-    content = text.encode(errors="surrogateescape")
-    if not _NOT_ASCII_TEXT.search(text) and _is_utf8(text):
-        if given and not text.isascii() and _may_be_chance(text, given):
-            raise InputError(
-                f"{path} can be read as UTF-8, with {_word(content, 'utf-8')}, and as {given}, "
-                f"with {_word(content, given)}. Save each file as UTF-8, and leave out --encoding."
-            )
+    if _is_utf8(path, _OTHER_ENCODING if given else _BAD_BYTE):
         return "utf-8"
     if given:  # Python's utf-16 needs a byte-order mark, and Windows writes the low byte first.
         name = codecs.lookup(given).name
         return f"{name}-le" if name in ("utf-16", "utf-32") else given
-    if not _BAD_BYTE.search(text):
-        return "utf-8"  # Reading it names the line of a NUL.
-    if not strict and len(text) < _PIECE_CHARACTERS and _SHARED_LETTERS.sub("", text).isascii():
+    if not strict and all(_SHARED_LETTERS.sub("", line).isascii() for line in _as_utf8(path)):
         return "cp1252"
-
-    import chardet
-
-    likeliest = chardet.detect(content, compat_names=False, include_encodings=_USUAL)["encoding"]
-    if likeliest is None:
-        raise InputError(f"{path} is not a text file, or is damaged. Save it as UTF-8 text.")
-    option = f"If that is right, give --encoding {likeliest}. If not, give the right one, or s"
-    raise InputError(
-        f"{path} is not UTF-8. Its likeliest encoding is {likeliest}, in which it has "
-        f"{_word(content, likeliest)}. {option if has_option else 'S'}ave the file as UTF-8."
-    )
+    raise _code_page_in_doubt(path, has_option)
 
 
-def _lines_beyond_ascii(path: Path) -> str:
-    """About a megabyte of them at most, read as UTF-8, with a surrogate for each bad byte."""
-    kept = io.StringIO()
+def _as_utf8(path: Path) -> Iterator[str]:
+    """Lines, a long one in parts, with a surrogate for each bad byte."""
     with open_bytes(path) as file:
         text = io.TextIOWrapper(file, "utf-8", "surrogateescape")
-        while kept.tell() < _PIECE_CHARACTERS and (line := text.readline(_PIECE_CHARACTERS)):
-            if not line.isascii() or "\0" in line or "\x1b$" in line:
-                kept.write(line)
-    return kept.getvalue()
+        yield from iter(lambda: text.readline(_PIECE_CHARACTERS), "")
 
 
-def _is_utf8(text: str) -> bool:
-    """Whether it has no bad byte, or has so much UTF-8 that a code page would garble it."""
-    if not _BAD_BYTE.search(text):
-        return True
-    text = _CHANCE.sub("", text)
-    lines = [line for line in text.split("\n") if not line.isascii()]
-    runs = re.findall(r"[^\0-\x7f]{1,8}", text)
-    good_lines, good_runs = (sum(not _BAD_BYTE.search(p) for p in ps) for ps in (lines, runs))
-    return good_lines >= len(lines) / 10 or good_runs >= len(runs) / 2
+def _is_utf8(path: Path, bad_bytes: re.Pattern[str]) -> bool:
+    """A few bad bytes among more good characters are faults in UTF-8, which reading will name."""
+    good = bad = 0
+    for line in _as_utf8(path):
+        readable = bad_bytes.sub("", line)
+        bad += len(line) - len(readable)
+        good += len(readable) - len(readable.encode("ascii", "ignore"))
+    return not bad or good > bad
 
 
-def _may_be_chance(text: str, given: str) -> bool:
-    """Whether valid UTF-8 may well be in the `given` code page, as Shift-JIS's ﾈｺ is UTF-8's Ⱥ."""
-    if given.lower().startswith("utf") or "\udcff" in _decoded(text.encode(errors="ignore"), given):
-        return False
-    is_east_asian = bool("一".encode(given, "ignore"))
-    return re.sub("[\x80-\u07ff]" if is_east_asian else _CHANCE, "", text).isascii()
+def _code_page_in_doubt(path: Path, has_option: bool) -> InputError:
+    import chardet
+
+    lines = ((n, line) for n, line in enumerate(_as_utf8(path), 1) if _BAD_BYTE.search(line))
+    numbers, shown = zip(*islice(lines, _LINES_SHOWN_TO_CHARDET), strict=True)
+    content = "".join(shown).encode(errors="surrogateescape")
+    likeliest = chardet.detect(content, compat_names=False, include_encodings=_USUAL)["encoding"]
+    problem = f"{path} is not UTF-8 at line {numbers[0]}."
+    if likeliest is None:
+        return InputError(f"{problem} It is not a text file, or is damaged. Save it as UTF-8 text.")
+    option = f"If that is right, give --encoding {likeliest}. If not, correct that line or s"
+    return InputError(
+        f"{problem} Its likeliest encoding is {likeliest}, in which it has "
+        f"{_word(content, likeliest)}. {option if has_option else 'S'}ave the file as UTF-8."
+    )
 
 
 def _decoded(content: bytes, encoding: str) -> str:

@@ -1,7 +1,7 @@
 """From what a user gives as `--threat` to a threat model."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -44,7 +44,7 @@ def load_threat(
     if not parts:
         raise InputError(f"--threat names nothing. Give one of {', '.join(NAMED)}, or a table.")
     layout_given = table_options.get("table_format") or table_options.get("skip_phrases")
-    if layout_given and all(_is_name(part) or is_attack(part) for part in parts):
+    if layout_given and not any(map(_has_layout, parts)):
         raise InputError("--table-format and --skip-phrases are for a file. Leave them out.")
     return joined([_one_threat(part, words, table_options) for part in parts]).capped(max_swaps)
 
@@ -68,6 +68,13 @@ def _is_name(source: Any) -> bool:
     return isinstance(source, str) and (source in NAMED or source in TABLE_NAMES)
 
 
+def _has_layout(source: Any) -> bool:
+    """Whether it is a table that is read from a file or a dictionary."""
+    if isinstance(source, str | os.PathLike) and not _is_name(source):
+        return not os.path.isdir(source) and Path(source).suffix != ".py"
+    return isinstance(source, Mapping)
+
+
 def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) -> ThreatModel:
     if isinstance(source, ThreatModel):
         return source
@@ -75,6 +82,7 @@ def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) 
         return threat_of_attack(source, words)
     if _is_name(source):
         return NAMED[source]() if source in NAMED else ThreatModel.of(load_table(source))
+    options = options if _has_layout(source) else {}
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         # Users call their folders of results after attacks, so only a file outranks a recipe.

@@ -21,7 +21,6 @@ from ..support.errors import InputError, excerpt, nearest
 from ..support.files import write_json
 from ..support.interop import import_textattack
 from ..support.workbooks import is_workbook
-from .model import RULES_VERSION
 from .table import TABLE, SynonymTable
 from .table_files import read_table, table_from_pairs
 from .transformations import WordSource, table_from_file, table_of
@@ -33,6 +32,8 @@ JIA = Remote(
 )
 # TextAttack publishes no checksum for this archive.
 COUNTER_FITTED = Remote("https://textattack.s3.amazonaws.com/word_embeddings/paragramcf")
+# The last version of the rules that changed how a table is derived from those vectors.
+_DERIVING_RULES = 2
 _OFFLINE = "use --synonyms starter"
 _STARTER = Path(__file__).parents[1] / "assets" / "starter-synonyms.txt"
 
@@ -128,7 +129,7 @@ def counter_fitted_table(name: str, neighbours: int, **limit: float) -> SynonymT
 
     The cached table is named after the rules that derived it, so a change of rules derives it anew.
     """
-    cached = f"synonyms/{name}-rules-{RULES_VERSION}.json"
+    cached = f"synonyms/{name}-rules-{_DERIVING_RULES}.json"
     path = find_local(cached) or cache_folder() / cached
     if not path.exists():
         with cache_lock(path):
