@@ -23,6 +23,7 @@ QUICK = {"epochs": 1, "eibc_steps": 1, "sample": 30, "held_out": 0}
         ("demo", {"vectors": np.ones((2, 3))}, "not a ndarray"),
         ("unit-gaussian", {"vectors": "glove"}, "no key 'vectors'"),
         ("demo", {"table_format": "solr"}, "--table-format is for a table's file"),
+        ("demo", {"skip_phrases": True}, "--skip-phrases is for a table's file"),
         ("demo", {"encoding": "cp1252"}, "--encoding is for a text file"),
     ],
 )
@@ -65,12 +66,11 @@ def test_a_key_without_effect_is_named(capsys, key, value, unused, used):
         assert (f"Not using {key}" in capsys.readouterr().err) == (others is unused)
 
 
-def test_only_the_users_own_keys_and_options_are_named(tmp_path, capsys):
+def test_only_the_users_own_keys_are_named(tmp_path, capsys):
     (tmp_path / "own.toml").write_text('extends = "demo"\nmethod = "normal"\nstrangers = 3\n')
-    tac.train(tmp_path / "own.toml", out=tmp_path / "model", skip_phrases=True, **QUICK)
+    tac.train(tmp_path / "own.toml", out=tmp_path / "model", **QUICK)
     shown = capsys.readouterr().err
-    for expected in ("using strangers:", "using eibc_steps:", "no phrase"):
-        assert expected in shown
+    assert "using strangers:" in shown and "using eibc_steps:" in shown
     assert "alpha" not in shown
 
 

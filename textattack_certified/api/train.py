@@ -8,7 +8,6 @@ from typing import Any
 
 from ..config import load_recipe, own_keys
 from ..data.reader import Dataset
-from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from ..threat.named import load_threat
@@ -110,8 +109,6 @@ def train(
         else:
             found = ThreatModel.of(load_table(table, words, **options), checked.max_swaps)
         note_unused_keys(checked, given, found)
-        if skip_phrases and not any(each.table.phrases_left_out for each in found.attackers):
-            note("--skip-phrases found no phrase to leave out.")
         return found
 
     from ..training import pipeline  # It loads torch, so bad input is refused first.

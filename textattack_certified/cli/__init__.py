@@ -132,6 +132,8 @@ def main() -> None:
     sys.unraisablehook = _repeat_lost_interrupt
     try:
         app(prog_name="textattack-certified")
+    except KeyboardInterrupt:  # No command had started.
+        sys.exit("Interrupted.")
     finally:
         # Python now waits for threads and cleans up. A Ctrl-C there would print a traceback.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
