@@ -89,3 +89,9 @@ def test_results_of_format_1(tmp_path):
     log = "original_text,perturbed_text,original_output,ground_truth_output,result_type\n"
     (tmp_path / "log.csv").write_text(log + "[[good]],[[fine]],1,1,Successful\n")
     assert tac.Report(tmp_path, tmp_path / "log.csv").rows[1]["outside"] == 0
+
+
+def test_a_clean_accuracy_that_an_old_reader_would_misread_has_a_new_format(robust):
+    labelled = [("A good film", "positive")]
+    assert tac.predict(robust, labelled).summary["format_version"] == 1
+    assert tac.predict(robust, [*labelled, ("A bad film", None)]).summary["format_version"] == 3

@@ -13,8 +13,9 @@ from .labels import Label, whole_number
 from .support.errors import InputError
 from .support.files import damaged, read_versioned
 
-# Format 2 is for a threat that format 1 cannot hold. Any other results are written in format 1.
-FORMAT_VERSION = 2
+# Results are written in the oldest format that holds them. Format 2 is for a threat that is more
+# than a table. In format 3, clean accuracy leaves out the texts that have no label.
+FORMAT_VERSION = 3
 RECORDS = "records.jsonl"
 SUMMARY = "summary.json"
 RUN = "run.json"

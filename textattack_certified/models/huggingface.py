@@ -20,6 +20,7 @@ from ..support.huggingface import (
     inherits,
     load_pretrained,
     position_limit,
+    token_limit,
     tokenizer_fingerprint,
 )
 from ..support.limits import MAX_TEXT_CHARACTERS
@@ -301,7 +302,7 @@ def _fingerprint(model: Any, tokenizer: Any, labels: Labels) -> str:
             "weights": weights_fingerprint(model),
             "config": {key: repr(value) for key, value in config.items()},
             "tokenizer": tokenizer_fingerprint(tokenizer),
-            "max_tokens": position_limit(model),
+            "max_tokens": token_limit(model, tokenizer),
             "labels": labels.values,
         }
     )

@@ -244,7 +244,7 @@ class Report:
 
         Args:
             path: Ends in `.csv` or `.tsv`, where a cell that a spreadsheet would run gets an
-                apostrophe, or in `.jsonl`.
+                apostrophe and a backslash that `data=` takes off again, or in `.jsonl`.
 
         Returns:
             The number of rows.

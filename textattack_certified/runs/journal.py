@@ -7,7 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..results import RECORDS, RUN, SUMMARY, Record, merge_records, read_records, read_summary
+from ..results import (
+    FORMAT_VERSION,
+    RECORDS,
+    RUN,
+    SUMMARY,
+    Record,
+    merge_records,
+    read_records,
+    read_summary,
+)
 from ..support.console import note
 from ..support.files import damaged, locked, replacing, write_atomically, write_json
 from ..support.processes import processes
@@ -146,6 +155,8 @@ class Journal:
         if coverage is not None:
             figures["coverage"] = coverage
         summary = figures | {"seconds": self._seconds()} | self._description
+        if figures["labelled"] < figures["examples"]:
+            summary["format_version"] = FORMAT_VERSION
         summary[CHECKSUM] = self.contents.checksum(summary)
         self._save_clock()
         write_json(self._folder / SUMMARY, summary)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..certifiers.job import Job
 from ..data.selection import Item, Selection
-from ..results import FORMAT_VERSION, RECORDS, SUMMARY, Record, read_records
+from ..results import RECORDS, SUMMARY, Record, read_records
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.processes import processes
@@ -78,7 +78,7 @@ def _description(job: Job, selection: Selection, folder: Path) -> dict[str, Any]
     if (encoder := settings.get("use")) and short_name(encoder) != encoder:
         settings["use"] = f"{short_name(encoder)} ({fingerprint(encoder)})"
     description = {
-        "format_version": 1 if job.threat.is_table else FORMAT_VERSION,
+        "format_version": 1 if job.threat.is_table else 2,
         "rules_version": RULES_VERSION,
         "command": job.command,
         "settings": settings,
