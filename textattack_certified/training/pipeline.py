@@ -146,8 +146,8 @@ def _private_words(recipe: Recipe, data: TrainingData, encoding: str | None) -> 
     private = private_words(rows, data.threat, recipe.pretrained)
     if private:
         note(
-            f"The model will not store {len(private):,} words that fewer than {LEAST_ROWS} "
-            "different rows have, since they may be private."
+            f"Words that fewer than {LEAST_ROWS} different rows have may be private, so the model "
+            f"leaves out {len(private):,} of them."
         )
     return private
 
