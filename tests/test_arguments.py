@@ -34,6 +34,11 @@ def test_an_option_that_would_have_no_effect_is_refused(function, options, messa
         function(model, ["good"], **options)
 
 
+def test_a_budget_for_a_bound_that_does_not_search_is_refused(robust):
+    with pytest.raises(tac.InputError, match="--budget"):
+        tac.certify(robust, ["good"], bound="ibp", budget=5)
+
+
 def test_a_table_that_is_also_the_default_is_not_dropped_for_a_threat():
     with pytest.raises(tac.InputError, match="both say"):
         tac.smooth(model, synonyms="textattack", threat="starter")

@@ -105,7 +105,7 @@ def test_only_the_published_stop_words_go_into_the_environment(
     )
     monkeypatch.setattr(interop, "_has_stop_words", lambda: False)
     monkeypatch.setattr("sys.prefix", str(tmp_path / "environment"))
-    interop.ensure_stop_words(online=True)
+    interop.ensure_stop_words()
     assert (tmp_path / "environment/nltk_data/corpora/stopwords.zip").is_file() == reachable
     assert (tmp_path / "environment").exists() == reachable
 

@@ -66,6 +66,8 @@ class Certifier(Job[TextCNN]):
     ) -> None:
         if not isinstance(budget, int) or budget < 1:
             raise InputError(f"--budget needs a whole number, 1 or more, and not {budget}.")
+        if bound == "ibp" and budget != DEFAULT_BUDGET:
+            raise InputError("--budget does not apply here: ibp does not search. Leave it out.")
         super().__init__(model, threat, seed=seed)
         self.settings = {"bound": bound, "budget": budget, "float64": True}
         self._bound = bound

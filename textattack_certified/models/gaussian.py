@@ -117,6 +117,9 @@ class GaussianModel(SmoothedClassifier):
             rows += self._pieces_between_words(text[end_of_last_word:])
         return self.encoder.with_special_tokens(rows), words
 
+    def unread_words(self, text: str) -> int:
+        return len(self.threat.words.split(text)) - len(self.encode(text)[1])
+
     def row_of(self, spelling: str) -> int | None:
         """The one row that a word or a swap is read as, or None if it is read in any other way."""
         word = spelling.strip(self.ignored)

@@ -51,13 +51,13 @@ def _has_stop_words() -> bool:
     return any((folder / name).is_file() for folder in folders for name in names)
 
 
-def ensure_stop_words(*, online: bool) -> None:
+def ensure_stop_words() -> None:
     """Download NLTK's stop words into this environment, if it has none and they can be had.
 
     Nothing else is ever put in their place: a stock recipe attacks every word that the list lacks,
     so a shorter one would void the certificates against that recipe.
     """
-    if _has_stop_words() or not online:
+    if _has_stop_words():
         return
     corpora = Path(sys.prefix) / "nltk_data" / "corpora"
     with suppress(InputError, OSError):
@@ -88,7 +88,7 @@ def _stop_words_optional() -> Iterator[None]:
 def import_textattack() -> ModuleType:
     """The `textattack` module, imported quietly, with or without NLTK's stop words."""
     if "textattack" not in sys.modules:
-        ensure_stop_words(online=True)
+        ensure_stop_words()
     # Its first start prints to standard output, which is for our results alone.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.simplefilter("ignore")

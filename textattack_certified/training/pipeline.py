@@ -25,7 +25,6 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint, locked
-from ..support.interop import ensure_stop_words
 from ..support.processes import processes
 from ..support.versions import versions
 from ..threat.coverage import note_coverage
@@ -133,7 +132,6 @@ def train(
             checkpoint.path.unlink(missing_ok=True)
             if linear:
                 note(describe_baseline(linear, history, len(data.train.texts)))
-            ensure_stop_words(online=False)  # TextAttack's own command may well come next.
 
         group.on_first(save)
 
