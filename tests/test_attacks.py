@@ -163,7 +163,7 @@ def test_a_hugging_face_classifier(tmp_path, cli, encoder):
     attacked = tac.attack(name, rows, search="greedy", synonyms="starter")
     assert attacked.summary["errors"] == 0 and all(r.details["queries"] > 5 for r in attacked)
     assert [r.prediction for r in attacked] == [r.prediction for r in tac.predict(name, rows)]
-    smoothed = tac.certify(name, rows, synonyms="starter")
+    smoothed = tac.certify(name, rows, synonyms="starter", bound="smoothing")
     assert (
         smoothed.summary["model"]["kind"] == "smoothed-black-box"
         and smoothed.certified_accuracy > 0

@@ -5,6 +5,7 @@ import io
 import json
 import runpy
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -262,7 +263,8 @@ def test_the_same_weights_under_another_tokenizer_do_not_resume(bert, tmp_path):
     other = saved(tmp_path / "other", make_model(), make_tokenizer([*WORDS[:3], *WORDS[:2:-1]]))
     with pytest.raises(tac.InputError, match="another model"):
         tac.certify(other, ["good"], synonyms=TABLE, bound="smoothing", out=out)
-    assert json.loads((out / "summary.json").read_text())["model"]["name"] == f"{bert}, smoothed"
+    name = json.loads((out / "summary.json").read_text())["model"]["name"]
+    assert name == f"hf:{Path(bert).name}, smoothed"
 
 
 def test_live_objects_are_unidentified_but_one_model_within_a_process(bert):

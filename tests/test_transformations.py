@@ -128,7 +128,9 @@ def test_no_string_of_stock_textattack_breaks_a_certificate():
         wrapped = seed % 3 == 0
         wrapper = tac.Model(model).wrapper()
         subject = users_wrapper(rng, wrapper) if wrapped else wrapper
-        options = {"confidence": 1 - 1e-9, "max_votes": 300} if wrapped else {}
+        options = (
+            {"bound": "smoothing", "confidence": 1 - 1e-9, "max_votes": 300} if wrapped else {}
+        )
         results = tac.certify(subject, texts, synonyms=table, **options)
         threat = threat_of(results)
         sets = PerturbationSets.build(threat.table)

@@ -198,7 +198,9 @@ def test_check_derives_the_noise_of_several_attackers(tmp_path):
     model = "hf:" + tiny_encoder(tmp_path / "hf", "bert", classes=2)
     out = tmp_path / "results"
     threat = ["pwws", embedding_recipe()]
-    results = tac.certify(model, ["a good plot", "a doctor"], threat=threat, out=out)
+    results = tac.certify(
+        model, ["a good plot", "a doctor"], threat=threat, bound="smoothing", out=out
+    )
     assert [record.verdict for record in results] == ["certified", "unknown"]
     assert not any("thresholds" in each for each in tac.check(out).trusted)
 

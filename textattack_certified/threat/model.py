@@ -167,11 +167,13 @@ class ThreatModel:
         return list(distinct)[:most]
 
     def _synonyms(self, word: str) -> list[str]:
-        synonyms = self.table.of(word)
-        if self.table.as_spelled or not synonyms:
+        """An attack of TextAttack's looks a word up in lower case alone, and knows no Turkish."""
+        table = self.table
+        synonyms = table.synonyms.get(table.key(word), ()) if self.rules else table.of(word)
+        if table.as_spelled or not synonyms:
             return list(synonyms)
-        rules = (recase, recase_turkish) if self.table.is_turkish else (recase,)
-        return [rule(new, word) for rule in rules for new in synonyms]
+        casers = (recase, recase_turkish) if table.is_turkish and not self.rules else (recase,)
+        return [cased(new, word) for cased in casers for new in synonyms]
 
     def count(self, text: str, enough: float = math.inf) -> int:
         """How many strings the text stands for, itself included.
@@ -246,7 +248,7 @@ class ThreatModel:
             return "TextAttack segments texts with Chinese characters anew after each swap"
         if "<" in text and self._can_hold_marker(text):
             return f"TextAttack cuts a text short at {_COLUMN_MARKER}"
-        if not self.marks and has_marks(text):
+        if not self.marks and not self.rules and has_marks(text):
             for word in filter(has_marks, splitter(marks=True).split(text)):
                 if self.table.of(word):
                     return (
