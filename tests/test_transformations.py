@@ -142,7 +142,9 @@ def test_no_string_of_stock_textattack_breaks_a_certificate():
                 continue
             strings = stock_strings(transformation, constraints, record.text)
             ours = set(every_string(threat, record.text))
-            assert strings <= ours and (constraints or strings == ours)
+            # A table gives STRASSE and straße each other's synonyms, and TextAttack does not.
+            covers_more = constraints or "strasse" in record.text.casefold()
+            assert strings <= ours and (covers_more or strings == ours)
             seen[record.verdict, wrapped] += len(strings) > 1
             if record.verdict == "certified" and wrapped:
                 classes = {smoothed_class(subject, threat, sets, string) for string in strings}
