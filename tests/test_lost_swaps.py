@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threat.sources import load_table
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.transformations import table_of
 
@@ -58,3 +59,7 @@ def test_an_altered_embedding_swap_is_asked_for_its_answers(textattack, by_subcl
         swap._get_replacement_words = lambda word: ["awful"]
     threat = ThreatModel.of(table_of(swap, [], "toy", lambda: ["good"]))
     assert set(every_string(threat, "good")) == stock_strings(swap, [], "good") == {"good", "awful"}
+
+
+def test_a_key_that_ends_in_a_full_stop_keeps_its_synonyms():
+    assert load_table({"good.": ["fine"], "bad": ["poor"]}).of("good") == ("fine",)

@@ -15,8 +15,8 @@ from .words import fold_case
 _LIST_SEPARATOR = re.compile(r"[,;|\t\r\n]")
 # What copying from a page, or joining two files, leaves beside a word.
 _INVISIBLE = "\u200b\u2060\ufeff"
-# A list's bullet or number, markup, and a remark: `1. **good** (adj)`.
-_ROUND_A_WORD = re.compile(r"^([-*\u2022]|\d+[.)]) +|\*\*|</?[a-z]+>| ?\([^()]*\)$")
+# A list's bullet or number, markup, a remark and a full stop: `1. **good** (adj)`, `good.`.
+_ROUND_A_WORD = re.compile(r"^([-*\u2022]|\d+[.)]) +|\*\*|</?[a-z]+>| ?\([^()]*\)$|[.!?]{1,3}$")
 _BRACKETS = ("[]", "{}", "()")
 _QUOTES = ("''", '""')
 
