@@ -54,3 +54,15 @@ def test_a_run_that_was_cut_short_is_asked_about_a_sample(tmp_path, monkeypatch)
     with pytest.raises(tac.InputError, match="answers differently"):  # Any 10 of 30 meet these 21.
         run(tmp_path, "certify", " ".join(f"savoury{number}" for number in range(21)))
     assert list(run(tmp_path, "certify", "awful")) == whole
+
+
+def test_a_files_model_is_asked_again_however_often_it_was_smoothed(tmp_path):
+    def smoothed_twice(bad_words):
+        (tmp_path / "model.py").write_text(MODEL)
+        (tmp_path / "words.txt").write_text(bad_words)
+        model = tac.smooth(tac.smooth(tmp_path / "model.py", synonyms=TABLE), synonyms=TABLE)
+        return tac.predict(model, DATA[:1], votes=20, out=tmp_path / "out")
+
+    assert smoothed_twice("awful")[0].prediction == 1
+    with pytest.raises(tac.InputError, match="answers differently"):
+        smoothed_twice("soup")

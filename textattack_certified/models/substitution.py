@@ -177,7 +177,7 @@ class SmoothedBlackBox(SubstitutionSmoothed):
 
     @property
     def given(self) -> Classifier:
-        return self._base
+        return self._base.given
 
     def describe(self) -> dict[str, Any]:
         base = self._base.describe()
