@@ -25,6 +25,8 @@ TREE = "tree"
 THREATS = "threats"
 # In a record of `attack --recipe`: how its counterexample leaves the run's threat model.
 OUTSIDE_THREAT = "outside_threat"
+# The `error` of an attack that TextAttack skipped on a text that the model gets right.
+GOAL_ALREADY_MET = "the recipe's goal holds for the text as it is, so no search ran"
 # The name of the bound, and of the proof, that asks the model about every string.
 EXHAUSTIVE = "exhaustive"
 # A record's keys for the largest cap proved, and for the swaps in its counterexample.

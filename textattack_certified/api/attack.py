@@ -109,9 +109,7 @@ def attack(
         votes=votes,
         max_votes=max_votes,
     )
-    results = run_job(job, rows, out)
-    classifier.given.review_scores()
-    return results
+    return run_job(job, rows, out)
 
 
 def _check_recipe(recipe: str, **options_of_searches: Any) -> None:

@@ -113,8 +113,4 @@ def certify(
     options = {"bound": bound, "budget": budget, "float64": float64, "device": device}
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
     job = certifier_for(classifier, threat, seed, fewest=fewest, **options, **voting)
-    results = run_job(job, rows, out)
-    classifier.given.review_scores(
-        gated=min_certified is not None or min_class_certified is not None
-    )
-    return gate.passed(results)
+    return gate.passed(run_job(job, rows, out, gated=gate.is_set))

@@ -66,6 +66,4 @@ def predict(
     classifier = classifier_of(model, labels)
     rows = rows_for(classifier, dataset, sample, seed, shard)
     voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
-    results = run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)
-    classifier.given.review_scores()
-    return results
+    return run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)

@@ -11,7 +11,7 @@ from ..support.processes import processes
 from .inputs import PathLike
 
 
-def run_job(job: Job, rows: Selection, out: PathLike | None) -> Results:
+def run_job(job: Job, rows: Selection, out: PathLike | None, gated: bool = False) -> Results:
     """Without `out`, the records live in a temporary folder for as long as the results do."""
     group = processes()
     temporary = None
@@ -22,4 +22,5 @@ def run_job(job: Job, rows: Selection, out: PathLike | None) -> Results:
     run(job, rows, Path(out))
     results = just_written(Path(out), temporary)
     group.wait()
+    job.model.given.review_scores(gated)
     return results

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 
 from ..config import GaussianRecipe, Recipe, SmoothingRecipe, SubstitutionRecipe, TextCNNRecipe
+from ..smoothing.limits import typists
 from ..support.console import note
 from ..threat.model import ThreatModel
 
@@ -28,7 +29,7 @@ def _textcnn_uses(recipe: TextCNNRecipe, threat: ThreatModel) -> Iterator[_Use]:
     is_random = recipe.vectors == "random"
     yield is_random, "dimensions", 'the vectors are "random"'
     yield not is_random, "rescale_vectors missing_vectors", 'the vectors are not "random"'
-    has_typos = any(each.rules and each.rules.edits for each in threat.attackers)
+    has_typos = bool(typists(threat))
     yield has_typos, "corrected_words", "the threat has typos"
     yield not has_typos or recipe.corrected_words == 0, "vocabulary", "no typos are corrected"
     yield threat.table.synonyms, "gamma", "the threat has a table"

@@ -14,7 +14,7 @@ from ..certifiers.job import Job, verdict_if_not_correct
 from ..certifiers.registry import predictor
 from ..data.item import Item
 from ..models.base import Classifier
-from ..results import OUTSIDE_THREAT, THREATS, Record, Verdict
+from ..results import GOAL_ALREADY_MET, OUTSIDE_THREAT, THREATS, Record, Verdict
 from ..smoothing.votes import generator
 from ..support.errors import InputError, brief, nearest
 from ..threat.model import ThreatModel
@@ -113,7 +113,7 @@ class AttackJob(Job[Classifier]):
         details: dict[str, Any] = {"queries": result.num_queries}
         if isinstance(result, SkippedAttackResult):
             if self.model.scores([item.text]).argmax() == own:
-                details["error"] = "the recipe's goal holds for the text as it is, so no search ran"
+                details["error"] = GOAL_ALREADY_MET
             else:
                 details["error"] = "the wrapper's small vote gets the text wrong, so no search ran"
         elif isinstance(result, SuccessfulAttackResult):

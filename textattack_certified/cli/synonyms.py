@@ -44,12 +44,13 @@ def synonyms(
     as_json: o.Json = False,
 ) -> None:
     """Inspect a threat, or inspect, derive or export a synonym table."""
+    from ..api.inputs import check_encoding
     from ..data.reader import Dataset
     from ..data.selection import Selection
     from ..labels import Labels
     from ..threat import graph
     from ..threat.model import ThreatModel
-    from ..threat.named import has_text_file, load_threat
+    from ..threat.named import load_threat
     from ..threat.table_files import export_table
     from ..threat.words import spellings
     from . import display
@@ -60,8 +61,7 @@ def synonyms(
     dataset = None
     if data is not None:
         dataset = Dataset(data, o.one_or_many(text_column), "none", encoding=encoding)
-    if encoding and not (dataset and dataset.reads_text) and not has_text_file(source):
-        raise InputError("--encoding is for a table or data in a text file. Leave it out.")
+    check_encoding(encoding, [dataset] if dataset else [], source)
 
     @cache
     def words() -> set[str]:

@@ -30,8 +30,9 @@ def words_cut_by_tokenizer(text: str, tokenizer: Any, options: dict[str, Any]) -
     def read(text: str) -> list[int]:
         return tokenizer(encodable(text), **options)["input_ids"]
 
-    if not options or len(tokenizer(encodable(text), verbose=False)["input_ids"]) <= len(
-        read(text)
-    ):
+    if not options:
+        return 0
+    uncut = tokenizer(encodable(text), verbose=False)["input_ids"]
+    if len(uncut) <= len(read(text)):
         return 0
     return words_past_the_cut(text, read, tokenizer.truncation_side)

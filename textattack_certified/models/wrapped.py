@@ -60,10 +60,11 @@ class WrappedClassifier(BlackBox):
         self.takes_pairs = any(base.__name__ == "ModelWrapper" for base in type(wrapper).__mro__)
 
         identity = LiveIdentity(wrapper)
-        if rows := named_rows(self._first_call(_PROBE_SIZES[0])):
+        outputs = [self._first_call(count) for count in _PROBE_SIZES]
+        if rows := named_rows(outputs[0]):
             self._classes, own = classes_and_labels(rows[0], labels)
             labels = own.values
-        self._columns = self._probe()
+        self._columns = self._probe(list(map(self._array, outputs)))
         if self._classes or self._gives_logits or self._columns == 1:
             self._best_first = None
         classes = max(self._columns, 2)
@@ -106,9 +107,9 @@ class WrappedClassifier(BlackBox):
         return _as_array(output)
 
     def _watch_order(self, scores: Array) -> None:
-        if (np.diff(scores) > 0).any():
+        if self._best_first is None or (np.diff(scores) > 0).any():
             self._best_first = None
-        elif self._best_first is not None and len(self._best_first) < 2:
+        elif len(self._best_first) < 2:
             self._best_first.update(scores[:, 0].tolist())
 
     def review_scores(self, gated: bool = False) -> None:
@@ -140,9 +141,8 @@ class WrappedClassifier(BlackBox):
         else:
             super().move_to(device)
 
-    def _probe(self) -> int:
+    def _probe(self, outputs: Sequence[Array]) -> int:
         """How many scores a text gets. A model that gives anything but scores is refused here."""
-        outputs = [self._array(self._first_call(count)) for count in _PROBE_SIZES]
         for count, output in zip(_PROBE_SIZES, outputs, strict=True):
             if output.shape[:1] != (count,):
                 transposed = all(map(_has_texts_last, outputs, _PROBE_SIZES))

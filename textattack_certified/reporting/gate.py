@@ -30,6 +30,10 @@ class Gate:
         flags = {"--" + name.replace("_", "-"): least for name, least in asdict(self).items()}
         return {flag: least for flag, least in flags.items() if least is not None}
 
+    @property
+    def is_set(self) -> bool:
+        return bool(self._given())
+
     def passed(self, results: Results) -> Results:
         """The results, unless they fall short. Then `GateError` is raised, and holds them.
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..labels import Label, whole_number
-from ..results import Record, Verdict
+from ..results import GOAL_ALREADY_MET, Record, Verdict
 from ..support import delimited
 from ..support.decoding import detect_encoding
 from ..support.errors import InputError, excerpt
@@ -125,9 +125,7 @@ def as_records(
         elif not record.correct:
             record = replace(record, verdict=Verdict.MISCLASSIFIED)
         elif row.result_type == "skipped":
-            record.details["error"] = (
-                "the recipe's goal holds for the text as it is, so no search ran"
-            )
+            record.details["error"] = GOAL_ALREADY_MET
         elif row.result_type == "successful":
             record.details["reason"] = SAME_ANSWER
         records.append(record)

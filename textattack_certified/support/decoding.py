@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from .errors import InputError, excerpt
@@ -52,7 +52,7 @@ def detect_encoding(
         marked = json.detect_encoding(file.read(4))  # By a byte-order mark, or by zero bytes.
     if marked != "utf-8" or (given and codecs.lookup(given).name in ("utf-8", "utf-8-sig")):
         return marked
-    if _is_utf8(path, _OTHER_ENCODING if given else _BAD_BYTE):
+    if _is_utf8(path, has_given=bool(given)):
         return "utf-8"
     if given:  # Python's utf-16 needs a byte-order mark, and Windows writes the low byte first.
         name = codecs.lookup(given).name
@@ -69,10 +69,12 @@ def _as_utf8(path: Path) -> Iterator[str]:
         yield from iter(lambda: text.readline(_PIECE_CHARACTERS), "")
 
 
-def _is_utf8(path: Path, bad_bytes: re.Pattern[str]) -> bool:
+def _is_utf8(path: Path, has_given: bool) -> bool:
     """A few bad bytes among more good characters are faults in UTF-8, which reading will name."""
+    bad_bytes = _OTHER_ENCODING if has_given else _BAD_BYTE
+    lines = _as_utf8(path)
     good = bad = 0
-    for line in _as_utf8(path):
+    for line in lines if has_given else filterfalse(str.isascii, lines):
         readable = bad_bytes.sub("", line)
         bad += len(line) - len(readable)
         good += len(readable) - len(readable.encode("ascii", "ignore"))

@@ -61,15 +61,11 @@ def model_cache(name: str) -> str | None:
     return None
 
 
-def find_own(*names: str) -> Path | None:
-    """The first of these relative paths that the user's data folder holds."""
-    folder = os.environ.get(DATA_VARIABLE)
-    return _first_in(folder, names) if folder else None
-
-
 def find_local(*names: str) -> Path | None:
     """The first of these relative paths that the data folder, or else the cache, holds."""
-    return find_own(*names) or _first_in(cache_folder(), names)
+    folder = os.environ.get(DATA_VARIABLE)
+    own = _first_in(folder, names) if folder else None
+    return own or _first_in(cache_folder(), names)
 
 
 def _first_in(folder: str | Path, names: tuple[str, ...]) -> Path | None:

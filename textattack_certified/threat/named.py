@@ -117,7 +117,8 @@ def with_installed_stop_words(threat: ThreatModel) -> ThreatModel:
 
     A stored threat has the list that it was made with. TextAttack uses whichever NLTK finds.
     """
-    return joined([_with_installed_stop_words(attacker) for attacker in threat.attackers])
+    attackers = tuple(map(_with_installed_stop_words, threat.attackers))
+    return threat if attackers == threat.attackers else joined(attackers)
 
 
 def _with_installed_stop_words(attacker: ThreatModel) -> ThreatModel:
