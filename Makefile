@@ -12,8 +12,8 @@ test: lint
 	$(BIN)/pytest -n 2 --dist loadfile --nbmake --nbmake-timeout 900 tests notebooks
 
 test-fast: install
-	$(BIN)/pytest -n 2 --dist loadfile tests/test_threat.py tests/test_proofs.py \
-		tests/test_thresholds.py tests/test_smoothing.py tests/test_layout.py
+	$(BIN)/pytest -n 2 --dist loadfile tests/threat/test_threat.py tests/textcnn/test_proofs.py \
+		tests/smoothing/test_thresholds.py tests/smoothing/test_smoothing.py tests/test_layout.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -27,7 +27,7 @@ reference: install
 # TensorFlow is large and slows every import of TextAttack, so it gets an environment of its own.
 test-tfhub:
 	$(MAKE) install VENV=.venv-tfhub EXTRAS=dev,tfhub
-	.venv-tfhub/bin/pytest tests/test_tfhub.py
+	.venv-tfhub/bin/pytest tests/attacks/test_tfhub.py
 
 install: $(VENV)/.installed
 

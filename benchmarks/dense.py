@@ -13,7 +13,7 @@ from torch.nn.functional import (
     relu,
 )
 
-from textattack_certified.training.losses import EIBCLoss
+from textattack_certified.training.eibc.loss import EIBCLoss
 
 _NEGATIVES = 8
 

@@ -16,8 +16,8 @@ from typing import Any
 import transformers
 
 import textattack_certified as tac
+from textattack_certified.synonyms.sources import load_table
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.sources import load_table
 
 from .common import show
 

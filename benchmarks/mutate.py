@@ -58,7 +58,7 @@ def read_mutations() -> list[Mutation]:
 def copy_of_project() -> Iterator[Path]:
     """A temporary copy, which is the working folder and the first place that imports look in."""
     with TemporaryDirectory(prefix="mutate-") as folder, chdir(folder):
-        for name in (PACKAGE, "tests", "recipes"):
+        for name in (PACKAGE, "tests"):
             shutil.copytree(ROOT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", folder)
         sys.path.insert(0, folder)

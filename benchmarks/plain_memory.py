@@ -11,15 +11,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from textattack_certified.certifiers.textcnn import Certifier
-from textattack_certified.config import load_recipe
 from textattack_certified.data.item import Item
 from textattack_certified.data.reader import Dataset
-from textattack_certified.kernels.network import Network
-from textattack_certified.models.textcnn import TextCNN
+from textattack_certified.runs.options import Options
+from textattack_certified.synonyms.sources import load_table
+from textattack_certified.textcnn.certifier import Certifier
+from textattack_certified.textcnn.kernels.network import Network
+from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.sources import load_table
 from textattack_certified.training.pipeline import make_trainer, prepare
+from textattack_certified.training.recipe import load_recipe
 from textattack_certified.training.stages import Step
 
 from .common import show
@@ -58,7 +59,7 @@ def main() -> None:
 
     model = trainer.finish()
     assert isinstance(model, TextCNN)
-    certifier = Certifier(model, threat, "window", device="cpu:0")
+    certifier = Certifier(model, threat, Options(bound="window", device="cpu:0"))
     items = [Item(row, *pair) for row, pair in enumerate(longest("test", count))]
     show(training_mb=training, certifying_mb=extra_mb(lambda: list(certifier.decide(items))))
 

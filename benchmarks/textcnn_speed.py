@@ -16,15 +16,16 @@ import torch
 from torch import Tensor
 
 import textattack_certified as tac
-from textattack_certified.certifiers.textcnn import Certifier
-from textattack_certified.config import load_recipe
 from textattack_certified.data.reader import Dataset
 from textattack_certified.kernels.batch import pack
-from textattack_certified.models.lexicon import Lexicon
 from textattack_certified.models.storage import load_model, save_model
-from textattack_certified.models.textcnn import TextCNN
-from textattack_certified.threat.named import load_threat
+from textattack_certified.runs.options import Options
+from textattack_certified.stock.named import load_threat
+from textattack_certified.textcnn.certifier import Certifier
+from textattack_certified.textcnn.lexicon import Lexicon
+from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.training import pipeline
+from textattack_certified.training.recipe import load_recipe
 from textattack_certified.training.stages import Step
 
 from .common import COMMAND, seconds, show, whole_command
@@ -129,7 +130,7 @@ def window_over_forward(model: TextCNN, text: str) -> float:
     rows = torch.from_numpy(model.vocabulary.encode(model.tokens(text)))[None, :, None]
     mask = torch.ones(rows.shape[:2], dtype=torch.bool)
     forward = seconds(lambda: dense.clean(dense.projected(rows), mask), 20)
-    certifier = Certifier(model, model.threat, "window")
+    certifier = Certifier(model, model.threat, Options(bound="window"))
     classes = np.zeros(1, int)
     return seconds(lambda: certifier.margins([text], classes, "window"), 20) / forward
 

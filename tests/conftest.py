@@ -99,8 +99,8 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def unit_settings(encoder):
-    from textattack_certified.threat.graph import mutual_top
-    from textattack_certified.threat.sources import load_table
+    from textattack_certified.synonyms.graph import mutual_top
+    from textattack_certified.synonyms.sources import load_table
 
     from .toys import PLAIN_REVIEWS
 
@@ -168,7 +168,7 @@ def server(tmp_path, monkeypatch):
 @pytest.fixture
 def counter_fitted(textattack, tmp_path_factory, monkeypatch):
     """TextAttack's cache holds a small embedding in the place of its counter-fitted vectors."""
-    from .stock import write_embedding
+    from .stock.parts import write_embedding
 
     cache = tmp_path_factory.getbasetemp() / "counter-fitted"
     if not cache.exists():

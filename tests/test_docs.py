@@ -14,11 +14,11 @@ import pytest
 from typer.main import get_command
 
 import textattack_certified as tac
-from textattack_certified import config
 from textattack_certified.cli import app
 from textattack_certified.data.demo import demo_rows
-from textattack_certified.threat.sources import load_table
+from textattack_certified.synonyms.sources import load_table
 from textattack_certified.threat.wordnet import stop_words
+from textattack_certified.training import recipe as config
 
 from .toys import BIN, run
 
@@ -50,7 +50,7 @@ def installed(tmp_path_factory):
     """The variables of a shell in which the package comes from its wheel, and not the checkout."""
     folder = tmp_path_factory.mktemp("wheel")
     source = folder / "source"
-    for name in ("textattack_certified", "recipes"):
+    for name in ("textattack_certified",):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)

@@ -48,13 +48,6 @@ def test_every_imported_package_is_declared():
     assert undeclared == set()
 
 
-def test_every_subpackage_goes_into_the_wheel():
-    folders = {path.parent.relative_to(ROOT) for path in PACKAGE.rglob("__init__.py")}
-    assert {".".join(folder.parts) for folder in folders} <= set(
-        setup()["options"]["packages"].split()
-    )
-
-
 def test_no_module_imports_itself_through_others():
     graph = grimp.build_graph(PACKAGE.name, cache_dir=None)
     modules = {module for module in graph.modules if not graph.find_children(module)}

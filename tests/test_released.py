@@ -109,7 +109,7 @@ def test_a_released_checkpoint_resumes(tmp_path, capsys):
 
 
 def test_a_released_search_without_its_tree_is_counted_apart(tmp_path):
-    from .test_exact import planted
+    from .textcnn.test_exact import planted
     from .toys import saved
 
     model, text, _ = planted()

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from textattack_certified.kernels.shape import Convolutions
-from textattack_certified.kernels.weights import Weights
 from textattack_certified.labels import Labels
-from textattack_certified.models.lexicon import Vocabulary
 from textattack_certified.models.storage import save_model
-from textattack_certified.models.textcnn import TextCNN
+from textattack_certified.textcnn.kernels.shape import Convolutions
+from textattack_certified.textcnn.kernels.weights import Weights
+from textattack_certified.textcnn.lexicon import Vocabulary
+from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.words import substitute

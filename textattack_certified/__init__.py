@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from .reporting.report import Report
     from .results import Record, Verdict
     from .support.errors import GateError, InputError, SoundnessError
-    from .training.losses import DRLoss, EIBCLoss
-    from .training.textattack_trainer import DRTrainer
+    from .training.eibc.loss import EIBCLoss
+    from .unit.losses import DRLoss
+    from .unit.textattack_trainer import DRTrainer
 
 _HOMES = {
     "api.attack": ("attack",),
@@ -36,8 +37,9 @@ _HOMES = {
     "reporting.report": ("Report",),
     "results": ("Record", "Verdict"),
     "support.errors": ("GateError", "InputError", "SoundnessError"),
-    "training.losses": ("DRLoss", "EIBCLoss"),
-    "training.textattack_trainer": ("DRTrainer",),
+    "training.eibc.loss": ("EIBCLoss",),
+    "unit.losses": ("DRLoss",),
+    "unit.textattack_trainer": ("DRTrainer",),
 }
 
 __all__ = [

@@ -1,23 +1,27 @@
 """`attack`."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 from ..data.reader import Dataset
 from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results
+from ..runs.options import Options
+from ..stock.choice import TableSource, ThreatChoice, ThreatSource
+from ..stock.named import NAMED
+from ..stock.recipes import runnable
 from ..support.errors import InputError
-from ..threat.named import NAMED
-from ..threat.stock import runnable
 from ..threat.table import SynonymTable
-from .inputs import PathLike, check_encoding, classifier_of, rows_for, threat_for
-from .running import run_job
+from .certifiers import threat_for
+from .model import ModelSource, classifier_of
+from .running import one_command, rows_for, run_job
+from .sources import DataSource, LabelMap, PathLike
 
 
 def attack(
-    model: Any,
-    data: Any,
+    model: ModelSource,
+    data: DataSource,
     *,
     search: str | None = None,
     recipe: str | None = None,
@@ -27,22 +31,22 @@ def attack(
     shard: str | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    label_map: Any = None,
+    label_map: LabelMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     labels: Sequence[Label] | None = None,
-    threat: Any = None,
-    synonyms: Any = None,
+    threat: ThreatSource | None = None,
+    synonyms: TableSource | None = None,
     table_format: str | None = None,
     skip_phrases: bool = False,
     max_swaps: int | None = None,
     budget: int | None = None,
-    float64: bool = False,
     use: PathLike | None = None,
     use_threshold: float | None = None,
     confidence: float | None = None,
     votes: int | None = None,
     max_votes: int | None = None,
+    progress: bool = True,
 ) -> Results:
     """Search each text for a counterexample with TextAttack.
 
@@ -52,7 +56,7 @@ def attack(
     fails proves nothing, and gives `unknown`.
 
     Args:
-        model, data, out, sample, shard: As for `predict`.
+        model, data, out, sample, shard, progress: As for `predict`.
         text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
         search: `genetic`, the default, `greedy` or, for a TextCNN, `exact`.
         recipe: In the place of a search, the name of a TextAttack recipe such as `pwws`.
@@ -60,7 +64,7 @@ def attack(
         threat, synonyms, table_format, skip_phrases, max_swaps, budget: As for `certify`.
         use: The handle or folder of a Universal Sentence Encoder, to constrain the search by.
         use_threshold: The least similarity to the original that it allows (0.8).
-        float64, confidence, votes, max_votes: As for `predict`.
+        confidence, votes, max_votes: As for `predict`.
 
     Returns:
         One record for each text.
@@ -80,39 +84,32 @@ def attack(
             use=use,
             use_threshold=use_threshold,
         )
-    dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
-    check_encoding(encoding, [dataset], threat, synonyms)
-    classifier = classifier_of(model, labels)
-    rows = rows_for(classifier, dataset, sample, seed, shard)
-    table_options = {
-        "table_format": table_format,
-        "skip_phrases": skip_phrases,
-        "encoding": encoding,
-    }
-    if recipe is not None and threat is None and synonyms is None and _lacks_threat(classifier):
-        threat = recipe if recipe in NAMED else SynonymTable("none", {})
-    threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
+    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+    options = Options(seed, budget=budget, confidence=confidence, votes=votes, max_votes=max_votes)
+    with one_command(progress):
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        choice.check_encoding([dataset])
+        classifier = classifier_of(model, labels)
+        rows = rows_for(classifier, dataset, sample, seed, shard)
+        if recipe is not None and not choice.is_given and _lacks_threat(classifier):
+            choice = replace(choice, threat=recipe if recipe in NAMED else SynonymTable("none", {}))
+        chosen = threat_for(classifier, choice, rows.texts)
 
-    from ..attacks.job import AttackJob  # It starts TextAttack, so bad input is refused first.
+        from ..attacks.job import AttackJob  # It starts TextAttack, so bad input is refused first.
 
-    job = AttackJob(
-        classifier,
-        threat,
-        search="genetic" if search is None else search,
-        recipe=recipe,
-        seed=seed,
-        budget=budget,
-        use=use,
-        use_threshold=use_threshold,
-        float64=float64,
-        confidence=confidence,
-        votes=votes,
-        max_votes=max_votes,
-    )
-    return run_job(job, rows, out)
+        job = AttackJob(
+            classifier,
+            chosen,
+            options,
+            search="genetic" if search is None else search,
+            recipe=recipe,
+            use=use,
+            use_threshold=use_threshold,
+        )
+        return run_job(job, rows, out)
 
 
-def _check_recipe(recipe: str, **options_of_searches: Any) -> None:
+def _check_recipe(recipe: str, **options_of_searches: object) -> None:
     runnable(recipe)
     for name, value in options_of_searches.items():
         if value is not None:
@@ -124,4 +121,4 @@ def _check_recipe(recipe: str, **options_of_searches: Any) -> None:
 
 def _lacks_threat(model: Classifier) -> bool:
     """A model from elsewhere falls back on a table, which a recipe has no reason to download."""
-    return model.external and isinstance(model.default_synonyms, str)
+    return model.external and model.inner_threat is None

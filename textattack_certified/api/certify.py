@@ -1,27 +1,22 @@
 """`certify`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..data.reader import Dataset
 from ..labels import Label
 from ..reporting.collected import Results
 from ..reporting.gate import Gate
-from .inputs import (
-    PathLike,
-    bound_for,
-    certifier_for,
-    check_encoding,
-    classifier_of,
-    rows_for,
-    threat_for,
-)
-from .running import run_job
+from ..runs.options import Options
+from ..stock.choice import TableSource, ThreatChoice, ThreatSource
+from .certifiers import certifier_for
+from .model import ModelSource, classifier_of
+from .running import one_command, rows_for, run_job
+from .sources import DataSource, LabelMap, PathLike
 
 
 def certify(
-    model: Any,
-    data: Any,
+    model: ModelSource,
+    data: DataSource,
     *,
     out: PathLike | None = None,
     sample: int | None = None,
@@ -29,25 +24,25 @@ def certify(
     shard: str | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    label_map: Any = None,
+    label_map: LabelMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     labels: Sequence[Label] | None = None,
-    threat: Any = None,
-    synonyms: Any = None,
+    threat: ThreatSource | None = None,
+    synonyms: TableSource | None = None,
     table_format: str | None = None,
     skip_phrases: bool = False,
     max_swaps: int | None = None,
     bound: str | None = None,
     fewest: bool = False,
     budget: int | None = None,
-    float64: bool = False,
     device: str | None = None,
     confidence: float | None = None,
     votes: int | None = None,
     max_votes: int | None = None,
     min_certified: float | None = None,
     min_class_certified: float | None = None,
+    progress: bool = True,
 ) -> Results:
     """Prove each text robust, or find the swaps that break it.
 
@@ -59,7 +54,7 @@ def certify(
     `unknown`.
 
     Args:
-        model, data, out, sample, seed, shard: As for `predict`.
+        model, data, out, sample, seed, shard, progress: As for `predict`.
         text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
         threat: Another threat than the model's: a stock recipe such as `pwws` or `deepwordbug`,
             `wordnet`, `typos`, `inner-typos`, a table, or a TextAttack `Attack`. With several, in
@@ -76,7 +71,6 @@ def certify(
             those of the smallest counterexample found.
         budget: What a search may spend on a text: nodes for `exact` (2,000), and strings for
             `exhaustive` (100,000).
-        float64: Accepted and without effect: a TextCNN always runs in float64.
         device: A torch device for a TextCNN's bounds, or to move the model to for `exhaustive`.
         confidence: Smoothing: the chance that each certificate is true (0.999).
         votes, max_votes: As for `predict`.
@@ -99,18 +93,12 @@ def certify(
         (1, 'fine plot, fine cast')
     """
     gate = Gate(min_certified, min_class_certified)
-    dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
-    check_encoding(encoding, [dataset], threat, synonyms)
-    classifier = classifier_of(model, labels)
-    rows = rows_for(classifier, dataset, sample, seed, shard)
-    bound = bound_for(classifier, bound, fewest)
-    table_options = {
-        "table_format": table_format,
-        "skip_phrases": skip_phrases,
-        "encoding": encoding,
-    }
-    threat = threat_for(classifier, synonyms, max_swaps, rows.texts, threat, **table_options)
-    options = {"bound": bound, "budget": budget, "float64": float64, "device": device}
-    voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
-    job = certifier_for(classifier, threat, seed, fewest=fewest, **options, **voting)
-    return gate.passed(run_job(job, rows, out, gated=gate.is_set))
+    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+    options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
+    with one_command(progress):
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        choice.check_encoding([dataset])
+        classifier = classifier_of(model, labels)
+        rows = rows_for(classifier, dataset, sample, seed, shard)
+        job = certifier_for(classifier, choice, options, rows.texts)
+        return gate.passed(run_job(job, rows, out, gated=gate.is_set))

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..checking.folder import check_run
-from ..checking.judges import ModelSource
-from ..checking.outcome import Outcome
+from ..blackbox.model_file import is_model_file
+from ..check import judges
+from ..check.folder import check_run
+from ..check.outcome import Outcome
 from ..models.storage import CONFIG, find_model, read_config
 from ..reporting.collected import Results, folders_of
 from ..runs.locations import model_source
 from ..runs.shards import read_shards, require_all
-from .inputs import PathLike, classifier_of
-from .model_file import is_model_file
+from .model import ModelSource, classifier_of
+from .sources import PathLike
 
 
 def check(
     results: Results | PathLike | Sequence[PathLike],
     *,
-    model: Any = None,
+    model: ModelSource | None = None,
     sample: int | None = None,
     seed: int = 0,
 ) -> Outcome:
@@ -68,7 +69,7 @@ def examine(results: Any, model: Any, sample: int | None, seed: int) -> Outcome:
     return check_run(shards, _model_source(folder, summary, model), sample, seed)
 
 
-def _model_source(folder: Path, summary: dict[str, Any], model: Any) -> ModelSource:
+def _model_source(folder: Path, summary: dict[str, Any], model: Any) -> judges.ModelSource:
     """A model that has a folder is read from there, whatever object stands for it."""
     described = summary["model"]
     smoothed = "confidence" in summary["settings"]

@@ -1,14 +1,14 @@
 """`export`."""
 
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
+from ..models.methods import method_of, part
 from ..support.errors import InputError
-from .inputs import PathLike, classifier_of
+from .model import ModelSource, classifier_of
+from .sources import PathLike
 
 
-def export(model: Any, *, out: PathLike) -> Path:
+def export(model: ModelSource, *, out: PathLike) -> Path:
     """Write a TextCNN as `model.onnx` and `predictor.py`, which need onnxruntime alone.
 
     The model's certificates hold for `predictor.predict(texts)`. It reads texts by the same rules
@@ -29,21 +29,22 @@ def export(model: Any, *, out: PathLike) -> Path:
         >>> sorted(path.name for path in folder.iterdir())
         ['model.onnx', 'predictor.py']
     """
-    if find_spec("onnx") is None:
-        raise InputError("export needs onnx. Run: pip install 'textattack-certified[export]'")
-    classifier: Any = classifier_of(model)
-    if classifier.family == "smoothed":
+    classifier = classifier_of(model)
+    if exporter := method_of(classifier.kind).exporter:
+        try:
+            write = part(exporter)
+        except ModuleNotFoundError as error:
+            remedy = "Run: pip install 'textattack-certified[export]'"
+            raise InputError(f"export needs {error.name}. {remedy}") from None
+        write(classifier, Path(out))
+        return Path(out)
+    if classifier.bounds == ("smoothing",):
         raise InputError(
             f"{classifier.name} is a smoothed model. Its certificates are about a vote over many "
             "noisy copies of a text, and would not hold for one pass through an exported network. "
             "Serve it with load(...).predict, or train a TextCNN (such as eibc-ibp) to export."
         )
-    if classifier.family != "textcnn":
-        raise InputError(
-            f"export is for a TextCNN from train, and {classifier.name} is a {classifier.kind} "
-            "model. A certificate for it is about the model as it ran, and not about a conversion."
-        )
-    from ..exporting.folder import write_export
-
-    write_export(classifier, Path(out))
-    return Path(out)
+    raise InputError(
+        f"export is for a TextCNN from train, and {classifier.name} is a {classifier.kind} "
+        "model. A certificate for it is about the model as it ran, and not about a conversion."
+    )

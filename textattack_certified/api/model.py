@@ -1,39 +1,38 @@
 """`Model`, and the two ways to get one without training: `load` and `smooth`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ..certifiers import registry
-from ..certifiers.job import Job
+from ..blackbox.model_file import ModelFile, is_model_file
 from ..data.reader import checked_text
 from ..data.selection import Item
 from ..labels import Label
+from ..models.base import Classifier, own_classifier
+from ..models.methods import external_classifier
+from ..models.storage import load_model
 from ..results import Record
+from ..runs.job import Job
+from ..runs.jobs import predictor
+from ..runs.options import Options
 from ..smoothing.limits import refuse_typos
+from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.arrays import Array
 from ..support.errors import InputError
-from ..threat.model import ThreatModel
-from ..threat.named import load_threat
-from ..threat.sources import load_table
-from .inputs import (
-    HoldsClassifier,
-    PathLike,
-    bound_for,
-    certifier_for,
-    check_encoding,
-    check_one_threat,
-    classifier_of,
-    smoothed,
-    threat_for,
-)
+from .certifiers import certifier_for, smoothed
+from .sources import PathLike
+
+if TYPE_CHECKING:
+    from ..attacks.wrapper import Wrapper
 
 _TEXTS_AT_ONCE = 1024
 
 
-class Model(HoldsClassifier):
+class Model:
     """A classifier with its class names and its threat model, from `train`, `load` or `smooth`.
 
     Its answers are those that its certificates are about: `predict`, `certify` and `wrapper` all
@@ -45,23 +44,34 @@ class Model(HoldsClassifier):
         ['negative', 'positive']
     """
 
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+
     @property
     def labels(self) -> list[Label]:
         """The classes in the order of their scores, spelled as the training data spelled them."""
         return list(self._classifier.labels.values)
 
     @property
-    def history(self) -> list[dict[str, Any]]:
+    def history(self) -> list[dict[str, str | float]]:
         """The figures that training logged after each epoch."""
         return [dict(epoch) for epoch in self._classifier.history]
 
-    def predict(self, text: str, *, seed: int = 0, **options: Any) -> Record:
+    def predict(
+        self,
+        text: str,
+        *,
+        seed: int = 0,
+        confidence: float | None = None,
+        votes: int | None = None,
+        max_votes: int | None = None,
+    ) -> Record:
         """Classify one text, as the function `predict` would among any others.
 
         Args:
             text: The text.
             seed: Seeds the votes of a smoothed model.
-            **options: `float64`, `confidence`, `votes` or `max_votes`, as for `predict`.
+            confidence, votes, max_votes: As for `predict`.
 
         Returns:
             A record without a verdict.
@@ -70,7 +80,8 @@ class Model(HoldsClassifier):
             >>> tac.load("runs/demo/model").predict("A good film").prediction
             'positive'
         """
-        return _decide_one(registry.predictor(self._classifier, seed, **options), text, None)
+        options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
+        return _decide_one(predictor(self._classifier, options), text, None)
 
     def predict_proba(self, texts: Iterable[str]) -> Array:
         """Each class's probability for any number of texts, which are evaluated in batches.
@@ -104,14 +115,20 @@ class Model(HoldsClassifier):
         text: str,
         label: Label | None = None,
         *,
-        threat: Any = None,
-        synonyms: Any = None,
+        threat: ThreatSource | None = None,
+        synonyms: TableSource | None = None,
         max_swaps: int | None = None,
         seed: int = 0,
         table_format: str | None = None,
         skip_phrases: bool = False,
         encoding: str | None = None,
-        **options: Any,
+        bound: str | None = None,
+        fewest: bool = False,
+        budget: int | None = None,
+        device: str | None = None,
+        confidence: float | None = None,
+        votes: int | None = None,
+        max_votes: int | None = None,
     ) -> Record:
         """Give one text its verdict, with the guarantee of the function `certify`.
 
@@ -123,8 +140,7 @@ class Model(HoldsClassifier):
             max_swaps: Another cap on swaps than the model's.
             seed: Seeds the votes of a smoothed model.
             table_format, skip_phrases, encoding: As for `certify`.
-            **options: `bound`, `fewest`, `budget`, `float64`, `device`, `confidence`, `votes` or
-                `max_votes`, as for `certify`.
+            bound, fewest, budget, device, confidence, votes, max_votes: As for `certify`.
 
         Returns:
             The record, with a counterexample if the verdict is `falsified`.
@@ -137,21 +153,10 @@ class Model(HoldsClassifier):
             'A bad film'
         """
         texts = [checked_text(text)]
-        check_encoding(encoding, [], threat, synonyms)
-        options["bound"] = bound_for(
-            self._classifier, options.get("bound"), options.get("fewest", False)
-        )
-        threat = threat_for(
-            self._classifier,
-            synonyms,
-            max_swaps,
-            lambda: texts,
-            threat,
-            table_format=table_format,
-            skip_phrases=skip_phrases,
-            encoding=encoding,
-        )
-        job = certifier_for(self._classifier, threat, seed, **options)
+        choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+        choice.check_encoding()
+        options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
+        job = certifier_for(self._classifier, choice, options, lambda: texts)
         record = _decide_one(job, text, label)
         self._classifier.given.review_scores()
         return record
@@ -171,16 +176,16 @@ class Model(HoldsClassifier):
             >>> len(tac.load("runs/unit").representations("A good film", 3))
             4
         """
-        return self._classifier.noisy_representations(checked_text(text), draws, seed)
+        represent = getattr(self._classifier, "noisy_representations", None)
+        if represent is None:
+            raise InputError("Only a unit-substitution model gives its representations.")
+        return represent(checked_text(text), draws, seed)
 
-    def wrapper(self, *, float64: bool = False) -> Any:
+    def wrapper(self) -> "Wrapper":
         """The model as a TextAttack `ModelWrapper`, which gives float64 probabilities.
 
         Passed back to this package, the very object stands for this model. A subclass of it, or
         a wrapper around it, counts as a model of your own.
-
-        Args:
-            float64: Accepted and without effect: a TextCNN always runs in float64.
 
         Example:
             >>> wrapper = tac.load("runs/demo/model").wrapper()
@@ -189,12 +194,22 @@ class Model(HoldsClassifier):
         """
         from ..attacks.wrapper import Wrapper
 
-        return Wrapper(self._classifier, float64)
+        return Wrapper(self._classifier)
 
     def __repr__(self) -> str:
         model = self._classifier
         what = "table" if model.threat.is_table else "threat"
         return f"<Model {model.name!r}: {model.kind}, {what} {model.threat.name!r}>"
+
+
+class Estimator(Protocol):
+    """A fitted scikit-learn pipeline."""
+
+    def predict_proba(self, texts: list[str], /) -> object: ...
+
+
+# Pipelines and TextAttack's wrappers are callable. A tuple is a model with its tokenizer.
+ModelSource = Model | PathLike | Callable[[list[str]], object] | Estimator | tuple[object, object]
 
 
 def load(source: PathLike) -> Model:
@@ -215,10 +230,10 @@ def load(source: PathLike) -> Model:
 
 
 def smooth(
-    model: Any,
+    model: ModelSource,
     *,
-    synonyms: Any = None,
-    threat: Any = None,
+    synonyms: TableSource | None = None,
+    threat: ThreatSource | None = None,
     max_swaps: int | None = None,
     labels: Sequence[Label] | None = None,
     table_format: str | None = None,
@@ -246,20 +261,33 @@ def smooth(
         >>> model.certify("a good film", "film").verdict
         'certified'
     """
-    options: dict[str, Any] = {
-        "table_format": table_format,
-        "skip_phrases": skip_phrases,
-        "encoding": encoding,
-    }
-    check_encoding(encoding, [], threat, synonyms)
-    check_one_threat(synonyms, threat)
-    if threat is None:
-        table = load_table("textattack" if synonyms is None else synonyms, **options)
-        threat = ThreatModel.of(table, max_swaps)
-    else:
-        threat = load_threat(threat, None, max_swaps, **options)
-        refuse_typos(threat, "smooth")
-    return Model(smoothed(classifier_of(model, labels), threat))
+    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+    choice.check_encoding()
+    chosen = choice.resolve()
+    refuse_typos(chosen, "smooth")
+    return Model(smoothed(classifier_of(model, labels), chosen))
+
+
+def classifier_of(model: Any, labels: Sequence[Label] | None = None) -> Classifier:
+    """A model of ours as it is. Anything else is the user's, and is only ever called."""
+    file = ModelFile(model) if is_model_file(model) else None
+    classifier = _own_model(file.model if file else model)
+    if classifier is None:
+        return file.external(labels) if file else external_classifier(model, labels)
+    if labels is not None and list(labels) != classifier.labels.values:
+        raise InputError(
+            f"labels= is for a model without class names, and this one has "
+            f"{classifier.labels.values}. Leave it out, or rename the data's with label_map=."
+        )
+    return classifier
+
+
+def _own_model(model: object) -> Classifier | None:
+    if isinstance(model, Model):
+        return model._classifier
+    if isinstance(model, str | os.PathLike) and not str(model).startswith("hf:"):
+        return load_model(model if isinstance(model, str) else Path(model))
+    return own_classifier(model)
 
 
 def _decide_one(job: Job, text: str, label: Label | None) -> Record:

@@ -1,19 +1,21 @@
 """`predict`."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from ..certifiers import registry
 from ..data.reader import Dataset
 from ..labels import Label
 from ..reporting.collected import Results
-from .inputs import PathLike, check_encoding, classifier_of, rows_for
-from .running import run_job
+from ..runs.jobs import predictor
+from ..runs.options import Options
+from ..stock.choice import ThreatChoice
+from .model import ModelSource, classifier_of
+from .running import one_command, rows_for, run_job
+from .sources import DataSource, LabelMap, PathLike
 
 
 def predict(
-    model: Any,
-    data: Any,
+    model: ModelSource,
+    data: DataSource,
     *,
     out: PathLike | None = None,
     sample: int | None = None,
@@ -21,14 +23,14 @@ def predict(
     shard: str | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    label_map: Any = None,
+    label_map: LabelMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     labels: Sequence[Label] | None = None,
-    float64: bool = False,
     confidence: float | None = None,
     votes: int | None = None,
     max_votes: int | None = None,
+    progress: bool = True,
 ) -> Results:
     """Classify texts. A text's answer depends neither on the other texts nor on the threads.
 
@@ -48,10 +50,10 @@ def predict(
         encoding: The code page, such as `cp1252`, of any data or table that is not Unicode.
         sheet: The sheet of a workbook, by name or by number from 1.
         labels: Names for the classes of a model that has none, in the order of its scores.
-        float64: Accepted and without effect: a TextCNN always runs in float64.
         confidence: Smoothing: the chance that each answer is the infinite vote's (0.999).
         votes: Smoothing: draw this many votes, and not only as many as are needed.
         max_votes: Smoothing: where drawing as many as are needed gives up (9,000).
+        progress: False turns off progress bars, and the lines that stand for them in a log.
 
     Returns:
         One record for each text, without a verdict.
@@ -61,9 +63,10 @@ def predict(
         >>> [record.prediction for record in results]
         ['positive', 'negative']
     """
-    dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
-    check_encoding(encoding, [dataset])
-    classifier = classifier_of(model, labels)
-    rows = rows_for(classifier, dataset, sample, seed, shard)
-    voting = {"confidence": confidence, "votes": votes, "max_votes": max_votes}
-    return run_job(registry.predictor(classifier, seed, float64=float64, **voting), rows, out)
+    options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
+    with one_command(progress):
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        ThreatChoice(encoding=encoding).check_encoding([dataset])
+        classifier = classifier_of(model, labels)
+        rows = rows_for(classifier, dataset, sample, seed, shard)
+        return run_job(predictor(classifier, options), rows, out)

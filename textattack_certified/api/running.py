@@ -1,14 +1,35 @@
-"""Running a job into the user's folder, or into a temporary one."""
+"""What `predict`, `certify` and `attack` share: their rows, and running a job into a folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..certifiers.job import Job
+from ..blackbox.pairs import refuse_joined_pair
+from ..data.reader import Dataset
 from ..data.selection import Selection
+from ..models.base import Classifier
 from ..reporting.collected import Results, just_written
+from ..runs.job import Job
 from ..runs.loop import run
+from ..support.console import showing_progress
 from ..support.processes import processes
-from .inputs import PathLike
+from ..support.user_code import running_files_once
+from .sources import PathLike
+
+
+@contextmanager
+def one_command(progress: bool) -> Iterator[None]:
+    with running_files_once(), showing_progress(progress):
+        yield
+
+
+def rows_for(
+    model: Classifier, dataset: Dataset, sample: int | None, seed: int, shard: str | None
+) -> Selection:
+    """The rows to work on, unless the model would read them in another way."""
+    refuse_joined_pair(model.given, dataset.text_columns)
+    return Selection(dataset, model.labels, sample, seed, shard)
 
 
 def run_job(job: Job, rows: Selection, out: PathLike | None, gated: bool = False) -> Results:

@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import RLock
-from typing import Any
 
-from ..config import load_recipe, own_keys
 from ..data.reader import Dataset
+from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
+from ..synonyms.transformations import WordSource
 from ..threat.model import ThreatModel
-from ..threat.named import load_threat
-from ..threat.sources import load_table
-from ..threat.transformations import WordSource
-from .inputs import PathLike, check_encoding, check_one_threat
+from ..training.recipe import load_recipe, own_keys
 from .model import Model, load
-from .unused_keys import note_unused_keys
+from .running import one_command
+from .sources import DataSource, LabelMap, PathLike
 
+# The value of a recipe's key.
+Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
 # Hugging Face's loading, NLTK's WordNet and the limits on BLAS's threads all keep state for the
 # whole process, which two runs would change under each other.
 _ONE_AT_A_TIME = RLock()
@@ -26,21 +27,22 @@ def train(
     recipe: PathLike,
     *,
     out: PathLike,
-    data: Any = None,
-    threat: Any = None,
-    synonyms: Any = None,
+    data: DataSource | None = None,
+    threat: ThreatSource | None = None,
+    synonyms: TableSource | None = None,
     table_format: str | None = None,
     skip_phrases: bool = False,
     vectors: PathLike | None = None,
     sample: int | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    label_map: Any = None,
+    label_map: LabelMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     overwrite: bool = False,
     device: str | None = None,
-    **settings: Any,
+    progress: bool = True,
+    **settings: Setting,
 ) -> Model:
     """Train a model. The same call resumes a run that was cut short, to the same weights.
 
@@ -57,7 +59,7 @@ def train(
         table_format, skip_phrases: As for `certify`.
         vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, or `random`.
         sample: Train on a random sample of this many rows.
-        text_column, label_column, label_map, encoding, sheet: As for `predict`.
+        text_column, label_column, label_map, encoding, sheet, progress: As for `predict`.
         overwrite: Replace a model that `out` holds, once the new one is whole. Files that you
             wrote or edited are never replaced.
         device: The torch device to train on. By default that is a GPU if there is one.
@@ -70,7 +72,7 @@ def train(
         >>> tac.train("demo", out="runs/quick", epochs=1).labels
         ['negative', 'positive']
     """
-    check_one_threat(synonyms, threat)
+    choice = ThreatChoice(threat, synonyms, None, table_format, skip_phrases, encoding)
     if vectors is not None and not isinstance(vectors, str | os.PathLike):
         raise InputError(
             f"vectors= takes a name or a path, not a {type(vectors).__name__}. Write the vectors "
@@ -85,41 +87,36 @@ def train(
     checked = load_recipe(str(recipe), settings)
     if data is None and checked.data is None:
         raise InputError(f"The recipe {recipe} names no data. Give labelled texts with --data.")
-    if data is not None:
-        sources = [data]
-    else:
+    sources: Sequence[object] = [data]
+    if data is None:
         sources = checked.data if isinstance(checked.data, list) else [checked.data]
-    datasets = [
-        Dataset(source, text_column, label_column, label_map, encoding, sheet) for source in sources
-    ]
-    named = checked.threat if threat is None else threat
-    table = checked.synonyms if synonyms is None else synonyms
-    if not getattr(checked, "unlabelled", None):
-        check_encoding(encoding, datasets, table if named is None else named)
-    options: dict[str, Any] = {
-        "table_format": table_format,
-        "skip_phrases": skip_phrases,
-        "encoding": encoding,
-    }
+    if not choice.is_given and checked.threat is not None:
+        choice = replace(choice, threat=checked.threat)
+    elif not choice.is_given:
+        choice = replace(choice, synonyms=checked.synonyms)
+    choice = replace(choice, max_swaps=checked.max_swaps)
     given = own_keys(str(recipe)) | {key for key, value in settings.items() if value is not None}
 
     def threat_for(words: WordSource) -> ThreatModel:
-        if named is not None:
-            found = load_threat(named, words, checked.max_swaps, **options)
-        else:
-            found = ThreatModel.of(load_table(table, words, **options), checked.max_swaps)
-        note_unused_keys(checked, given, found)
-        return found
+        chosen = choice.resolve(words=words)
+        checked.note_unused(given, chosen)
+        return chosen
 
-    from ..training import pipeline  # It loads torch, so bad input is refused first.
+    with _ONE_AT_A_TIME, one_command(progress):
+        datasets = [
+            Dataset(each, text_column, label_column, label_map, encoding, sheet) for each in sources
+        ]
+        if not getattr(checked, "unlabelled", None):
+            choice.check_encoding(datasets)
 
-    with _ONE_AT_A_TIME:
+        from ..training import pipeline  # It loads torch, so bad input is refused first.
+
         pipeline.train(
             checked, datasets, threat_for, Path(out), sample, overwrite, device, encoding
         )
         return load(Path(out))
 
 
-def _name_of(source: Any) -> str:
+def _name_of(source: object) -> str:
     """What the model's recipe records. It must not keep the name of a source that was not used."""
     return str(source) if isinstance(source, str | os.PathLike) else f"a {type(source).__name__}"

@@ -4,9 +4,9 @@ from typing import Any
 
 from textattack.search_methods import SearchMethod
 
-from ..certifiers.job import Job
 from ..data.selection import Item
 from ..results import Record
+from ..runs.job import Job
 
 
 class ExactSearch(SearchMethod):

@@ -13,13 +13,13 @@ from textattack.search_methods import AlzantotGeneticAlgorithm, PopulationMember
 
 from ..kernels.compiling import jit
 from ..support.arrays import Array
-from .screen import WORTH_TRYING, Screen
+from .single_swaps import WORTH_TRYING, SingleSwaps
 
 _WEIGHTS = "num_candidate_transformations"
 _REMEMBERED_CHARACTERS = 100_000_000
-# Scoring all of a text's single swaps at once (`Screen`) costs about this many queries. On a
+# Scoring all of a text's single swaps at once (`SingleSwaps`) costs about this many queries. On a
 # fragile model, trying a few words one by one finds a gain for less.
-_QUERIES_BEFORE_SCREEN = 32
+_QUERIES_BEFORE_SCORING_ALL = 32
 
 
 @dataclass
@@ -32,7 +32,7 @@ class _Trials:
 
     queries: Array
     gains: dict[int, tuple[int, Any]] = field(default_factory=dict)
-    screened: bool = False
+    all_scored: bool = False
 
 
 class GeneticSearch(AlzantotGeneticAlgorithm):
@@ -53,12 +53,12 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
         self._children: dict[tuple[str, ...], Any] = {}
         attack = self.get_transformations.__self__
         original = initial_result.attacked_text
-        self._screen = Screen.of(attack, original) if self._remembers else None
+        self._single_swaps = SingleSwaps.of(attack, original) if self._remembers else None
         self._last_queries = 0
         try:
             return super().perform_search(initial_result)
         finally:
-            del self._trials, self._children, self._screen
+            del self._trials, self._children, self._single_swaps
 
     def _remember(self, memory: dict[Any, Any], key: Any, value: Any) -> None:
         if len(memory) > self._most_remembered:
@@ -81,9 +81,11 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
         before = self.goal_function.num_queries
         while left:
             spent = max(self._last_queries, self.goal_function.num_queries - before)
-            if self._screen and not known.screened and spent >= _QUERIES_BEFORE_SCREEN:
-                known.queries = np.maximum(known.queries, self._screen.queries(pop_member.result))
-                known.screened = True
+            if self._single_swaps and not known.all_scored and spent >= _QUERIES_BEFORE_SCORING_ALL:
+                known.queries = np.maximum(
+                    known.queries, self._single_swaps.queries(pop_member.result)
+                )
+                known.all_scored = True
             state = np.random.get_state()
             randoms = np.random.random_sample(left)
             draws, queries, position = _draw(weights, known.queries, randoms, WORTH_TRYING)

@@ -1,20 +1,24 @@
 """An attack as a job for the run loop."""
 
 import logging
+import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from textattack.attack_results import SkippedAttackResult, SuccessfulAttackResult
 from textattack.shared import AttackedText, logger
 
-from ..certifiers.job import Job, verdict_if_not_correct
-from ..certifiers.registry import predictor
 from ..data.item import Item
 from ..models.base import Classifier
 from ..results import GOAL_ALREADY_MET, OUTSIDE_THREAT, THREATS, Record, Verdict
+from ..runs.job import Job, verdict_if_not_correct
+from ..runs.jobs import predictor
+from ..runs.options import Options
+from ..smoothing.jobs import VOTING_KEYS
 from ..smoothing.votes import generator
 from ..support.errors import InputError, brief, nearest
 from ..threat.model import ThreatModel
@@ -34,32 +38,31 @@ class AttackJob(Job[Classifier]):
     """
 
     command = "attack"
+    accepts = ("budget", *VOTING_KEYS)
 
     def __init__(
         self,
         model: Classifier,
         threat: ThreatModel,
+        options: Options,
         *,
         search: str = "genetic",
         recipe: str | None = None,
-        seed: int = 0,
-        budget: int | None = None,
-        use: Any = None,
+        use: str | os.PathLike[str] | None = None,
         use_threshold: float | None = None,
-        **predictor_options: Any,
     ) -> None:
-        super().__init__(model, threat, seed=seed)
-        self._predictor = predictor(model, seed, **predictor_options)
+        super().__init__(model, threat, options)
+        self._predictor = predictor(model, replace(options, budget=None))
         self._recipe = recipe
         method = {"search": search} if recipe is None else {"recipe": recipe}
-        self.settings = method | {"seed": seed} | self._predictor.settings
+        self.settings = method | {"seed": self.seed} | self._predictor.settings
         level = logger.level
         logger.setLevel(logging.ERROR)  # It warns about every class of model that is not its own.
         try:
             if recipe is None:
-                self._attack = self._own_attack(search, budget, use, use_threshold)
+                self._attack = self._own_attack(search, options.budget, use, use_threshold)
             else:
-                with _seeded("", seed):
+                with _seeded("", self.seed):
                     self._attack = stock_attack(recipe, model)
                 self.settings |= describe_attack(self._attack)
         finally:

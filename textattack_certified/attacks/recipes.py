@@ -7,36 +7,31 @@ from typing import Any
 from textattack import Attack
 from textattack.attack_recipes import AttackRecipe
 from textattack.attack_results import FailedAttackResult
+from textattack.constraints import Constraint, PreTransformationConstraint
 from textattack.constraints.overlap import LevenshteinEditDistance, MaxWordsPerturbed
 from textattack.constraints.pre_transformation import MaxNumWordsModified, RepeatModification
 from textattack.goal_functions import UntargetedClassification
+from textattack.models.wrappers import ModelWrapper
 from textattack.search_methods import GreedyWordSwapWIR
 from textattack.shared import AttackedText
 
-from ..certifiers.registry import bounds_for, certifier
 from ..models.base import Classifier, own_classifier
+from ..runs.jobs import certifier
+from ..runs.options import Options
+from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-from ..threat.named import load_threat
-from ..threat.sources import load_table
 from .embedding import transformation_of
 from .exact import ExactSearch
 from .genetic import GeneticSearch
 from .text import SpanText
 
 
-def _threat(wrapper: Any, threat: Any, synonyms: Any, max_swaps: int | None) -> ThreatModel:
+def _threat(wrapper: ModelWrapper, choice: ThreatChoice) -> ThreatModel:
     """A wrapper around a model of ours is attacked under that model's threat, unless told not."""
     inner = getattr(wrapper, "model", None)
-    own = inner.threat if isinstance(inner, Classifier) and not inner.external else None
-    if threat is not None:
-        if synonyms is not None:
-            raise InputError("threat= and synonyms= both say what may change. Leave one out.")
-        named = load_threat(threat, max_swaps=max_swaps)
-        return named.split_with(own.marks) if own else named
-    if own:
-        return own.varied(None if synonyms is None else load_table(synonyms), max_swaps)
-    return ThreatModel.of(load_table("textattack" if synonyms is None else synonyms), max_swaps)
+    is_ours = isinstance(inner, Classifier) and not inner.external
+    return choice.resolve(wrapper.model.threat if is_ours else None)
 
 
 def _limits(attacker: ThreatModel) -> list[Any]:
@@ -58,7 +53,11 @@ class _ThreatAttack(AttackRecipe):
     """
 
     def __init__(
-        self, wrapper: Any, threat: ThreatModel, search: Any, constraints: Sequence[Any]
+        self,
+        wrapper: ModelWrapper,
+        threat: ThreatModel,
+        search: Any,
+        constraints: Sequence[Constraint | PreTransformationConstraint],
     ) -> None:
         # A constraint of the user's might forbid the one swap that stands for a reading.
         model = None if constraints else own_classifier(wrapper)
@@ -134,29 +133,32 @@ class GeneticAttack(_ThreatAttack):
 
     @staticmethod
     def build(
-        model_wrapper: Any,
+        model_wrapper: ModelWrapper,
         *,
-        threat: Any = None,
-        synonyms: Any = None,
+        threat: ThreatSource | None = None,
+        synonyms: TableSource | None = None,
         max_swaps: int | None = None,
-        constraints: Sequence[Any] = (),
+        constraints: Sequence[Constraint | PreTransformationConstraint] = (),
     ) -> "GeneticAttack":
         """Make the attack.
 
         Args:
-            model_wrapper: Any TextAttack `ModelWrapper`.
+            model_wrapper: ModelWrapper TextAttack `ModelWrapper`.
             threat: As for `certify`. It defaults to that of a model of ours, or else to
                 TextAttack's table. Several attackers are tried in turn, each alone.
             synonyms: A table, in the place of `threat`.
             max_swaps: The cap on swaps. It defaults to that of a model of ours, or else to none.
             constraints: Further TextAttack constraints.
         """
-        threat = _threat(model_wrapper, threat, synonyms, max_swaps)
-        return GeneticAttack.under(threat, model_wrapper, constraints)
+        chosen = _threat(model_wrapper, ThreatChoice(threat, synonyms, max_swaps))
+        return GeneticAttack.under(chosen, model_wrapper, constraints)
 
     @classmethod
     def under(
-        cls, threat: ThreatModel, wrapper: Any, constraints: Sequence[Any] = ()
+        cls,
+        threat: ThreatModel,
+        wrapper: ModelWrapper,
+        constraints: Sequence[Constraint | PreTransformationConstraint] = (),
     ) -> "GeneticAttack":
         # Without constraints, a child of two allowed texts is always allowed.
         checked = bool(constraints or (len(threat.attackers) == 1 and _limits(threat)))
@@ -177,24 +179,27 @@ class GreedyAttack(_ThreatAttack):
 
     @staticmethod
     def build(
-        model_wrapper: Any,
+        model_wrapper: ModelWrapper,
         *,
-        threat: Any = None,
-        synonyms: Any = None,
+        threat: ThreatSource | None = None,
+        synonyms: TableSource | None = None,
         max_swaps: int | None = None,
-        constraints: Sequence[Any] = (),
+        constraints: Sequence[Constraint | PreTransformationConstraint] = (),
     ) -> "GreedyAttack":
         """Make the attack.
 
         Args:
             model_wrapper, threat, synonyms, max_swaps, constraints: As for `GeneticAttack.build`.
         """
-        threat = _threat(model_wrapper, threat, synonyms, max_swaps)
-        return GreedyAttack.under(threat, model_wrapper, constraints)
+        chosen = _threat(model_wrapper, ThreatChoice(threat, synonyms, max_swaps))
+        return GreedyAttack.under(chosen, model_wrapper, constraints)
 
     @classmethod
     def under(
-        cls, threat: ThreatModel, wrapper: Any, constraints: Sequence[Any] = ()
+        cls,
+        threat: ThreatModel,
+        wrapper: ModelWrapper,
+        constraints: Sequence[Constraint | PreTransformationConstraint] = (),
     ) -> "GreedyAttack":
         return cls(wrapper, threat, _GreedySearch(), constraints)
 
@@ -219,10 +224,10 @@ class ExactAttack(_ThreatAttack):
 
     @staticmethod
     def build(
-        model_wrapper: Any,
+        model_wrapper: ModelWrapper,
         *,
-        threat: Any = None,
-        synonyms: Any = None,
+        threat: ThreatSource | None = None,
+        synonyms: TableSource | None = None,
         max_swaps: int | None = None,
         budget: int | None = None,
     ) -> "ExactAttack":
@@ -234,18 +239,22 @@ class ExactAttack(_ThreatAttack):
             budget: The nodes that the search may spend on a text (2,000).
         """
         _searchable_model(model_wrapper)  # Before a table is fetched in vain.
-        threat = _threat(model_wrapper, threat, synonyms, max_swaps)
-        return ExactAttack.under(threat, model_wrapper, budget)
+        chosen = _threat(model_wrapper, ThreatChoice(threat, synonyms, max_swaps))
+        return ExactAttack.under(chosen, model_wrapper, budget)
 
     @classmethod
-    def under(cls, threat: ThreatModel, wrapper: Any, budget: int | None = None) -> "ExactAttack":
-        verifier = certifier(_searchable_model(wrapper), threat, 0, bound="exact", budget=budget)
+    def under(
+        cls, threat: ThreatModel, wrapper: ModelWrapper, budget: int | None = None
+    ) -> "ExactAttack":
+        verifier = certifier(
+            _searchable_model(wrapper), threat, Options(bound="exact", budget=budget)
+        )
         return cls(wrapper, threat, ExactSearch(verifier), ())
 
 
-def _searchable_model(wrapper: Any) -> Classifier:
+def _searchable_model(wrapper: ModelWrapper) -> Classifier:
     model = own_classifier(wrapper)
-    if model is None or "exact" not in bounds_for(model):
+    if model is None or "exact" not in model.bounds:
         raise InputError(
             "The exact search works on our TextCNNs alone, with no wrapper of yours around them. "
             "Use genetic or greedy."

@@ -12,10 +12,11 @@ from textattack.attack_args import ATTACK_RECIPE_NAMES
 from textattack.shared import AttackedText
 
 from ..models.base import Classifier
+from ..stock import recipes as stock
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
-from ..threat import stock, wordnet
-from ..threat.sources import counter_fitted_embedding
+from ..synonyms.sources import counter_fitted_embedding
+from ..threat import wordnet
 from .wrapper import Wrapper
 
 # Sentence encoders pass over a text of fewer than 15 words.

@@ -18,8 +18,7 @@ class Wrapper(ModelWrapper):
     passes_texts_unchanged = True  # For `own_classifier`, which no subclass can satisfy.
     max_length = 1024  # The words that TextAttack's a2t ranks. This is its own upper limit.
 
-    def __init__(self, model: Classifier, float64: bool = True) -> None:
-        """`float64` is accepted, and changes nothing."""
+    def __init__(self, model: Classifier) -> None:
         self.model = model
 
     def __call__(self, text_input_list: Sequence[Input], **kwargs: Any) -> torch.Tensor:

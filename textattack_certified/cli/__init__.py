@@ -18,6 +18,7 @@ from typer.core import TyperCommand
 
 from ..support.console import printable
 from ..support.errors import GateError, InputError, SoundnessError, brief
+from ..support.keywords import on_command_line
 from . import check, demo, export, report, runs, synonyms, train
 
 _DEBUG_VARIABLE = "TEXTATTACK_CERTIFIED_DEBUG"
@@ -82,6 +83,7 @@ def _explain(error: BaseException) -> tuple[int, str]:
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
+    @on_command_line()
     def guarded(**arguments: Any) -> None:
         try:
             command(**arguments)

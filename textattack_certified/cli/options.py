@@ -59,7 +59,7 @@ MaxSwaps = Annotated[int | None, Option(metavar="N", help="Allow at most N swaps
 Budget = Annotated[
     int | None, Option(metavar="N", help="TextCNN: nodes of exact search a text. [default: 2000]")
 ]
-Float64 = Annotated[bool, Option("--float64", help="No effect: a TextCNN always runs in float64.")]
+Progress = Annotated[bool, Option(" /--no-progress", help="Show no progress.", show_default=False)]
 Confidence = Annotated[
     float | None, Option(help="Smoothing: the confidence for each text. [default: 0.999]")
 ]

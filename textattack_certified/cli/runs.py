@@ -46,10 +46,10 @@ def predict(
     label_map: o.LabelMap = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
-    float64: o.Float64 = False,
     confidence: o.Confidence = None,
     votes: o.Votes = None,
     max_votes: o.MaxVotes = None,
+    progress: o.Progress = True,
     as_json: o.Json = False,
 ) -> None:
     """Classify texts."""
@@ -87,7 +87,6 @@ def certify(
             "exhaustive one (100000).",
         ),
     ] = None,
-    float64: o.Float64 = False,
     device: Annotated[
         str | None, Option(help="A torch device for a TextCNN's bounds, or an exhaustive search.")
     ] = None,
@@ -109,6 +108,7 @@ def certify(
     min_class_certified: Annotated[
         float | None, Option(metavar="FRACTION", help="The same, for the worst class.")
     ] = None,
+    progress: o.Progress = True,
     as_json: o.Json = False,
 ) -> None:
     """Prove each text robust, or find the swaps that break it."""
@@ -132,7 +132,6 @@ def attack(
     skip_phrases: o.SkipPhrases = False,
     max_swaps: o.MaxSwaps = None,
     budget: o.Budget = None,
-    float64: o.Float64 = False,
     use: Annotated[
         str | None,
         Option(
@@ -153,6 +152,7 @@ def attack(
     label_map: o.LabelMap = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    progress: o.Progress = True,
     as_json: o.Json = False,
 ) -> None:
     """Attack a model inside its threat model, or with one of TextAttack's recipes."""

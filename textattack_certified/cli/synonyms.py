@@ -44,14 +44,13 @@ def synonyms(
     as_json: o.Json = False,
 ) -> None:
     """Inspect a threat, or inspect, derive or export a synonym table."""
-    from ..api.inputs import check_encoding
     from ..data.reader import Dataset
     from ..data.selection import Selection
     from ..labels import Labels
-    from ..threat import graph
+    from ..stock.choice import ThreatChoice
+    from ..synonyms import graph
+    from ..synonyms.table_files import export_table
     from ..threat.model import ThreatModel
-    from ..threat.named import load_threat
-    from ..threat.table_files import export_table
     from ..threat.words import spellings
     from . import display
     from .threats import show_threat
@@ -61,7 +60,8 @@ def synonyms(
     dataset = None
     if data is not None:
         dataset = Dataset(data, o.one_or_many(text_column), "none", encoding=encoding)
-    check_encoding(encoding, [dataset] if dataset else [], source)
+    choice = ThreatChoice(source, None, None, table_format, skip_phrases, encoding)
+    choice.check_encoding([dataset] if dataset else [])
 
     @cache
     def words() -> set[str]:
@@ -77,13 +77,7 @@ def synonyms(
     elif vectors is not None:
         raise InputError("--vectors is only for making SAFER's table: synonyms safer --data SRC.")
     else:
-        threat = load_threat(
-            source,
-            words if word or dataset else None,
-            table_format=table_format,
-            skip_phrases=skip_phrases,
-            encoding=encoding,
-        )
+        threat = choice.resolve(words=words if word or dataset else None)
         if dataset and not words.cache_info().misses:
             raise InputError(f"{threat.name} does not depend on any texts. Leave out --data.")
         if not threat.is_table:
@@ -127,8 +121,8 @@ def _safer(corpus: set[str], vectors: str | None) -> "SynonymTable":
     import numpy as np
 
     from ..data.vectors import load_vectors
-    from ..threat.graph import safer_table
-    from ..threat.sources import counter_fitted_embedding
+    from ..synonyms.graph import safer_table
+    from ..synonyms.sources import counter_fitted_embedding
 
     if vectors is not None:
         return safer_table(*load_vectors(vectors, corpus))

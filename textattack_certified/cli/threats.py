@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ..stock.wording import edit_in_words
 from ..threat.model import ThreatModel
-from ..threat.wording import edit_in_words
 from . import display
 
 _EXAMPLES = 6

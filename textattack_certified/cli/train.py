@@ -37,12 +37,13 @@ def train(
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N. A GPU is used unasked.")
     ] = None,
+    progress: o.Progress = True,
     as_json: o.Json = False,
 ) -> None:
     """Train a model from a recipe."""
     from ..api.train import train as train_model
-    from ..config import load_recipe, parse_setting
     from ..models.storage import read_config
+    from ..training.recipe import load_recipe, parse_setting
     from . import display
 
     pairs = list(map(parse_setting, settings or ()))
@@ -62,6 +63,7 @@ def train(
         sample=sample,
         overwrite=overwrite,
         device=device,
+        progress=progress,
         text_column=o.one_or_many(text_column),
         label_column=label_column,
         label_map=label_map,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..support.errors import InputError, excerpt
-from ..support.workbooks import Unreadable
+from ..tabular.workbooks import Unreadable
 from .options import ReadOptions
 from .rows import Table, table_of_items
 

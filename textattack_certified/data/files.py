@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..labels import whole_number
-from ..support import delimited
-from ..support.decoding import detect_encoding, read_lines
 from ..support.errors import InputError, brief
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..support.unpacking import COMPRESSED_SUFFIXES, check_unpacked_size, open_bytes
-from ..support.workbooks import is_workbook
+from ..tabular import delimited
+from ..tabular.decoding import detect_encoding, read_lines
+from ..tabular.unpacking import COMPRESSED_SUFFIXES, check_unpacked_size, open_bytes
+from ..tabular.workbooks import is_workbook
 from .headers import count_names
 from .json_files import is_json, json_table
 from .lines import LINE_COLUMN, LineFile, are_labels

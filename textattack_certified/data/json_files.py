@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..support.decoding import read_lines
 from ..support.errors import InputError
 from ..support.limits import MAX_LINE_CHARACTERS
+from ..tabular.decoding import read_lines
 from .names import is_text_name
 from .rows import Row, Table, table_of_columns, table_of_items
 

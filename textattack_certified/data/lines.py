@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from ..labels import FASTTEXT_PREFIX, label_key, whole_number
-from ..support.decoding import read_lines
 from ..support.errors import InputError, excerpt
+from ..tabular.decoding import read_lines
 from .headers import count_names
 from .names import is_text_name
 from .options import ReadOptions

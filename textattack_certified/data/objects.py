@@ -1,15 +1,13 @@
 """Python objects as tables: lists, pandas frames, `datasets` and TextAttack data sets."""
 
 import re
-import runpy
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, brief, excerpt
-from ..support.interop import import_textattack
+from ..support.user_code import run_file
 from .rows import Row, Table, table_of_columns, table_of_items
 
 _COLON_OUTSIDE_BRACKETS = re.compile(r":(?![^\[]*\])")
@@ -94,12 +92,7 @@ def _textattack_class_names(dataset: Any) -> list[str]:
 
 def script_table(path: Path, variable: str, name: str) -> Table:
     """The data set that a Python file defines, as for `textattack attack --dataset-from-file`."""
-    import_textattack()
-    try:
-        with redirect_stdout(sys.stderr):  # Standard output is for results.
-            defined = runpy.run_path(str(path))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Running {path} failed ({brief(error)}). Correct the file.") from None
+    defined = run_file(path)
     if variable not in defined:
         raise InputError(
             f"{path} defines no {excerpt(variable)}. Assign the data set to that name, or give "

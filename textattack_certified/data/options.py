@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..labels import ChosenNumber, Label, label_key, number_if_whole, plain_value
-from ..support.decoding import checked_encoding
 from ..support.errors import InputError, excerpt
+from ..tabular.decoding import checked_encoding
 from .names import plain_name
 
 

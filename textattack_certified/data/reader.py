@@ -9,8 +9,8 @@ from ..labels import Label, label_key, number_if_whole, plain_value
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..support.unpacking import file_stamp
-from ..support.workbooks import Unreadable
+from ..tabular.unpacking import file_stamp
+from ..tabular.workbooks import Unreadable
 from .annotations import only_label
 from .columns import choose_columns
 from .lines import WHOLE_LINES

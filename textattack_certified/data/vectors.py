@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..support.arrays import Array
-from ..support.decoding import read_lines
 from ..support.downloads import Remote, download, find_local
 from ..support.errors import InputError, excerpt
+from ..tabular.decoding import read_lines
 
 GLOVE = Remote(
     "https://nlp.stanford.edu/data/glove.840B.300d.zip",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, excerpt
-from ..support.workbooks import NOTES_TITLE, open_sheets, sheet_rows
+from ..tabular.workbooks import NOTES_TITLE, open_sheets, sheet_rows
 from .headers import count_names
 from .options import ReadOptions
 from .rows import Row, Table

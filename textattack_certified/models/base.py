@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ..labels import Labels
-from ..results import UNREAD_WORDS
+from ..results import EXHAUSTIVE, UNREAD_WORDS
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
@@ -26,12 +26,12 @@ class Classifier(ABC):
 
     # Names the class in a model's folder and in results.
     kind: ClassVar[str]
-    # Kinds of one family share their predictor and their certifiers.
-    family: ClassVar[str]
+    # The names that `--bound` takes.
+    bounds: ClassVar[tuple[str, ...]] = (EXHAUSTIVE,)
     # A model from elsewhere has no table of its own, and no certificate until it is smoothed.
     external: ClassVar[bool] = False
-    # The table that such a model is certified and attacked under, unless the user gives one.
-    default_synonyms: Any = "textattack"
+    # The threat of the model of ours that such a model is wrapped around, if there is one.
+    inner_threat: ThreatModel | None = None
     # The model cannot read words past this many, if it has such a limit and we know it.
     max_words: int | None = None
     # Whether one string is known to get the same scores every time.
@@ -122,10 +122,6 @@ class Classifier(ABC):
     def gradient(self, text: str) -> tuple[Array, Array]:
         """The tokens' ids, and the gradient of the predicted class's loss by their embeddings."""
         raise NotImplementedError(f"A {self.kind} model has no gradient.")
-
-    def noisy_representations(self, text: str, draws: int, seed: int) -> Array:
-        """UniT's z for the text, and then z' for each of `draws` noisy copies."""
-        raise InputError("Only a unit-substitution model gives its representations.")
 
     def parts(self) -> Parts:
         raise NotImplementedError(f"A {self.kind} model cannot be stored.")

@@ -27,13 +27,12 @@ from ..support.files import (
     write_json,
 )
 from ..threat.model import ThreatModel
-from ..threat.reader import READER
 from ..threat.stored import threat_from_json
 from ..threat.table import TABLE
 from .base import Classifier, Parts
-from .registry import model_class
+from .methods import model_name, part
 
-# Format 2 holds a reader of typos, or a threat that format 1 cannot. Any other is still format 1.
+# Format 2 can hold corrections of typos, and threats that are more than a table.
 FORMAT_VERSION = 2
 CONFIG = "config.json"
 CHECKPOINT = "checkpoint.safetensors"
@@ -76,7 +75,15 @@ def exact(model_wrapper):
 }
 # The checksum of the first release's attack.py.
 _FIRST_ATTACK_FILE = "69c47c5546004cb2afff82f99a0004d93bea64301e079aa2a005b1f7ab9e51df"
-_FILES = (CONFIG, _WEIGHTS, TABLE, "vocabulary.json", "tokenizer.json", READER, *_PLUGIN_FILES)
+_FILES = (
+    CONFIG,
+    _WEIGHTS,
+    TABLE,
+    "vocabulary.json",
+    "tokenizer.json",
+    "reader.json",
+    *_PLUGIN_FILES,
+)
 
 
 def check_replaceable(folder: Path) -> None:
@@ -128,7 +135,7 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
         "files": {name: sha256(staging / name) for name in (_WEIGHTS, *others)},
     }
     config = {
-        "format_version": FORMAT_VERSION if READER in others else model.threat.format_version,
+        "format_version": FORMAT_VERSION,
         "fingerprint": fingerprint(definition),
         **definition,
     }
@@ -231,7 +238,7 @@ def read_stored(folder: Path, config: dict[str, Any]) -> tuple[Parts, Labels, Th
 def load_model(source: str | Path) -> Classifier:
     folder = find_model(source)
     config = read_config(folder)
-    kind = model_class(config["kind"])
+    kind = part(model_name(config["kind"]))
     with _reported_as_damage(folder):
         model = kind.assemble(*read_stored(folder, config))
     model.name = str(source)

@@ -11,6 +11,8 @@ from ..support.console import note
 from ..support.errors import InputError
 
 T = TypeVar("T")
+# How many tokens, with padding, a transformer gets in one pass when it is not training.
+TOKENS_AT_ONCE = 4096
 
 
 class TokenLimit:

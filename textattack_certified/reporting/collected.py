@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 from ..results import RECORDS, Record, merge_records, read_records
 from ..runs.consistency import CHECKSUM, recount
 from ..runs.shards import Shards, are_all_there, read_shards, require_all, shard_count
+from ..stock.wording import covered_changes
 from ..support.console import note
 from ..support.files import damaged
 from ..threat.coverage import total_coverage
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat
-from ..threat.wording import covered_changes
 from .wording import headline, threat_in_words
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..results import Record
+from ..stock.named import NAMED
+from ..stock.recipes import STOCK_RECIPES
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-from ..threat.named import NAMED
-from ..threat.stock import STOCK_RECIPES
 
 # The threats that need no download, narrowest first. WordNet is slow to open, so it comes last.
 _KINDS = (("pruthi", "inner-typos", "deepwordbug", "typos"), ("pwws", "wordnet"))

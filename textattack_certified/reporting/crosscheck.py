@@ -191,12 +191,13 @@ def _are_too_many(broken: list[Record], certificates: Run, attack: Run) -> bool:
 
 def _confirmed_by_votes(successes: list[Record], study: Study) -> list[Record] | None:
     """The successes that fresh votes confirm, or None if the model is not at hand."""
-    from ..certifiers.registry import predictor
+    from ..runs.jobs import predictor
+    from ..runs.options import Options
 
     if not (model := model_at_hand(study)):
         return None
     confidence = max(run.confidence or 0 for run in study.runs)
-    voter = predictor(model, seed=0, confidence=confidence)
+    voter = predictor(model, Options(confidence=confidence))
     confirmed = []
     for record in successes:
         found = voter.classify(record.counterexample or "", purpose="confirm")

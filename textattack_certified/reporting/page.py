@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..results import EXHAUSTIVE, Verdict
-from ..threat.wording import covered_changes
+from ..stock.wording import covered_changes
 from . import examples, tables, wording
 from .changes import describe_change
 from .classes import CLASSES_SHOWN

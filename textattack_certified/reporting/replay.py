@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..models.base import Classifier
+from ..models.methods import external_classifier
 from ..models.storage import load_model
 from ..runs.locations import model_source
 from ..support.errors import InputError
@@ -21,8 +22,6 @@ def model_at_hand(study: Study) -> Classifier | None:
         if isinstance(source, Path):
             model = load_model(source)
         else:
-            from ..models.external import external_classifier
-
             named = all(isinstance(label, str) for label in described["labels"])
             model = external_classifier(source, described["labels"] if named else None)
     except InputError:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ..labels import Label, whole_number
 from ..results import GOAL_ALREADY_MET, Record, Verdict
-from ..support import delimited
-from ..support.decoding import detect_encoding
 from ..support.errors import InputError, excerpt
+from ..tabular import delimited
+from ..tabular.decoding import detect_encoding
 from ..threat.model import ThreatModel
 from ..threat.words import substitute
 

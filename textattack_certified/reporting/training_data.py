@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..support.console import note
-from ..support.delimited import guarded
 from ..support.errors import InputError
 from ..support.files import write_output
+from ..tabular.delimited import guarded
 from .examples import Example
 from .studies import Study
 

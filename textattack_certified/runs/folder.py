@@ -5,7 +5,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ..certifiers.job import Job
 from ..data.item import Item
 from ..results import (
     FORMAT_VERSION,
@@ -22,6 +21,7 @@ from ..support.console import note, progress
 from ..support.errors import InputError
 from ..support.files import OWN_MARK, damaged, differences, not_ours, read_versioned
 from ..threat.table import TABLE
+from .job import Job
 
 # A change that alters one record in a hundred escapes this many with a probability under 5%.
 _RECORDS_CONFIRMED = 300

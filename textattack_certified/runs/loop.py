@@ -8,17 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..certifiers.job import Job
 from ..data.selection import Item, Selection
+from ..models.versions import versions
 from ..results import RECORDS, SUMMARY, Record, read_records
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.processes import processes
-from ..support.versions import versions
 from ..threat.coverage import Coverage, coverage_of, coverage_warnings
 from ..threat.model import RULES_VERSION
 from .advice import class_warnings, never_asked_advice
 from .folder import confirm_answers
+from .job import Job
 from .journal import Journal
 from .locations import short_name, stored_data, stored_model, without_folders
 

@@ -4,14 +4,9 @@ from ..support.errors import InputError
 from ..threat.model import ThreatModel
 
 
-def typists(threat: ThreatModel) -> list[str]:
-    """The names of the attackers who make typos."""
-    return [each.name for each in threat.attackers if each.rules and each.rules.edits]
-
-
 def refuse_typos(threat: ThreatModel, method: str) -> None:
     """Raise `InputError` for a threat under which `method` would certify next to nothing."""
-    if names := typists(threat):
+    if names := [rules.name for rules in threat.typo_rules]:
         raise InputError(
             f"{method} cannot be certified against the typos of {', '.join(names)}: its noise "
             "hides swaps of whole words only. Train a TextCNN (such as eibc-ibp), which corrects "

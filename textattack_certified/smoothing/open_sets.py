@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..support.files import fingerprint
+from ..synonyms.graph import nearest_words, neighbours
 from ..threat import wordnet
-from ..threat.graph import nearest_words, neighbours
 from ..threat.model import ThreatModel
 from ..threat.words import fold_case
 from .substitution import DEFAULT_SET_SIZE, PerturbationSets, Sets

@@ -9,11 +9,10 @@ import numpy as np
 
 from ..support.arrays import Array
 from ..support.errors import excerpt
-from ..threat.graph import components, nearest_words, neighbours
+from ..synonyms.graph import components, nearest_words, neighbours
 from ..threat.model import ThreatModel
 from ..threat.table import SynonymTable
 from ..threat.words import Splitter, fold_case
-from .limits import typists
 
 DEFAULT_SET_SIZE = 100
 # This is added to q, so that rounding never makes it too small.
@@ -184,7 +183,7 @@ def describe_ceiling(
     # The remedies lower q. They do nothing for a text that the threat model does not cover.
     if certifiable[own_cap] >= 0.99 * covered:
         return message
-    if typists(threat):
+    if threat.typo_rules:
         return f"{message} Its noise hides no typos. Train a TextCNN with --threat {threat.name}."
     better_caps = [cap for cap in lower_caps if shares[cap] > ceiling]
     remedies = [f"--max-swaps {cap} ({shares[cap]:.1%})" for cap in better_caps]

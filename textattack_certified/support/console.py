@@ -6,13 +6,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from .errors import InputError
+from .keywords import for_caller
 from .launchers import place_in
 
 # Terminal controls, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BETWEEN_LOG_LINES = 30
+_SHOWS_PROGRESS = ContextVar("shows_progress", default=True)
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -39,7 +42,22 @@ def is_first_process() -> bool:
 def note(message: str) -> None:
     """Tell the user something in one line, once however many processes run."""
     if is_first_process():
-        print(printable(message), file=sys.stderr, flush=True)
+        print(printable(for_caller(message)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress(shown: bool) -> Iterator[None]:
+    token = _SHOWS_PROGRESS.set(shown)
+    try:
+        yield
+    finally:
+        _SHOWS_PROGRESS.reset(token)
+
+
+def note_progress(message: str) -> None:
+    """A `note` that says only how far the work has come."""
+    if _SHOWS_PROGRESS.get():
+        note(message)
 
 
 def duration(seconds: float) -> str:
@@ -54,7 +72,7 @@ def duration(seconds: float) -> str:
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar on a terminal, or an occasional line in a log."""
-    if sys.stderr.isatty() and is_first_process():
+    if _SHOWS_PROGRESS.get() and sys.stderr.isatty() and is_first_process():
         from rich.console import Console
         from rich.markup import escape
         from rich.progress import MofNCompleteColumn, Progress
@@ -72,6 +90,6 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         done += count
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
             last_line = time.monotonic()
-            note(f"{title}: {done:,} of {total:,}")
+            note_progress(f"{title}: {done:,} of {total:,}")
 
     yield advance

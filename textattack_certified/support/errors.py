@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
+from .keywords import for_caller
+
 
 class InputError(ValueError):
     """Something that you gave cannot be used: a file, a model, a folder or an option.
@@ -16,8 +18,11 @@ class InputError(ValueError):
         ...     tac.certify("runs/demo/model", ["A good film"], sample=0)
         ... except tac.InputError as error:
         ...     print(error)
-        --sample needs a whole number, 1 or more, and not 0.
+        sample= needs a whole number, 1 or more, and not 0.
     """
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
 
 
 class SoundnessError(RuntimeError):

@@ -55,6 +55,11 @@ class ThreatModel:
         return (self,)
 
     @property
+    def typo_rules(self) -> list[Rules]:
+        """The rules of the attackers that make typos."""
+        return [each.rules for each in self.attackers if each.rules and each.rules.edits]
+
+    @property
     def name(self) -> str:
         return self.table.name
 

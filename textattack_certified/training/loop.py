@@ -14,9 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from ..config import PATH_KEYS
 from ..models.storage import CHECKPOINT
-from ..support.console import duration, note, progress
+from ..support.console import duration, note, note_progress, progress
 from ..support.errors import InputError
 from ..support.files import (
     check_version,
@@ -28,6 +27,7 @@ from ..support.files import (
 )
 from ..support.processes import processes
 from .randomness import Randomness
+from .recipe import PATH_KEYS
 from .stages import Stage, Step, Trainer
 
 # Format 1 holds the recipe's paths, and a row of the embedding for each of the data's rare words.
@@ -201,13 +201,15 @@ def _run_stage(
             if not estimated and (spent := time.monotonic() - warm_at) > _SECONDS_BEFORE_ESTIMATE:
                 estimated = True
                 left = spent / (number - start) * (total - number - 1)
-                note(f"At this pace the {stage.name} stage needs about {duration(left)} more.")
+                note_progress(
+                    f"At this pace the {stage.name} stage needs about {duration(left)} more."
+                )
 
 
 def diverged(how: str) -> InputError:
     return InputError(
-        f"Training diverged {how}. No model was saved or replaced. Lower learning_rate, or "
-        "embedding_rate or eibc_rate, with --set, and pass --overwrite."
+        f"Training diverged {how}. No model was saved or replaced. Lower the recipe's "
+        "learning_rate, or another of its rates, and pass --overwrite."
     )
 
 
@@ -220,7 +222,7 @@ def _log_epoch(stage: Stage, epoch: int, position: Position, began: float) -> No
     position.loss = 0.0
     position.seconds = 0.0
     shown = ", ".join(_describe(name, value) for name, value in figures.items())
-    note(f"{stage.name} epoch {epoch + 1}/{stage.epochs}: {shown} ({duration(seconds)})")
+    note_progress(f"{stage.name} epoch {epoch + 1}/{stage.epochs}: {shown} ({duration(seconds)})")
 
 
 def _describe(name: str, value: float) -> str:

@@ -4,56 +4,48 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..config import PATH_KEYS, TEXTCNN_METHODS, Recipe
 from ..data.matching import check_same_class_numbers
 from ..data.reader import Dataset, Example
 from ..data.selection import Sampler
 from ..labels import Labels
 from ..models.base import Classifier
-from ..models.card import write_card
 from ..models.devices import usable_device
+from ..models.methods import methods, part
 from ..models.storage import CONFIG, check_replaceable, finish_saving, read_config, save_model
-from ..smoothing.limits import refuse_typos
+from ..models.versions import versions
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint, locked
 from ..support.processes import processes
-from ..support.versions import versions
+from ..synonyms.transformations import WordSource
 from ..threat.coverage import note_coverage
 from ..threat.model import ThreatModel
-from ..threat.transformations import WordSource
 from ..threat.words import spellings
 from . import loop
 from .balance import note_skew
 from .baseline import baseline, describe_baseline
+from .card import write_card
+from .distillation.unlabelled import unlabelled_rows, unlabelled_texts
 from .privacy import LEAST_ROWS, private_words, without_folders, without_words
 from .randomness import Randomness
+from .recipe import PATH_KEYS, Recipe
 from .stages import LabelledTexts, Trainer, TrainingData
-from .unlabelled import unlabelled_rows, unlabelled_texts
 
-# Each method's trainer, by module and class. A TextCNN's training then never imports transformers.
-_TRAINERS = {
-    **dict.fromkeys(TEXTCNN_METHODS, (".textcnn", "TextCNNTrainer")),
-    "unit-substitution": (".smoothed", "SubstitutionTrainer"),
-    "unit-gaussian": (".gaussian", "GaussianTrainer"),
-}
-_ENSEMBLE_TRAINER = (".ensemble", "EnsembleTrainer")
 # Makes the threat model. A transformation needs the words of the training texts for that.
-ThreatSource = Callable[[WordSource], ThreatModel]
+ThreatMaker = Callable[[WordSource], ThreatModel]
 
 
 def train(
     recipe: Recipe,
     datasets: Sequence[Dataset],
-    threat: ThreatSource,
+    threat: ThreatMaker,
     out: Path,
     sample: int | None,
     overwrite: bool,
@@ -94,7 +86,7 @@ def train(
 
         def claim() -> bool:
             stack.enter_context(locked(out))
-            return _needs_training(out, checkpoint, fingerprint(identity), overwrite)
+            return _needs_training(recipe, out, checkpoint, fingerprint(identity), overwrite)
 
         if not group.on_first(claim):
             return
@@ -102,7 +94,7 @@ def train(
         randomness = stack.enter_context(Randomness(recipe.seed, chosen_device))
         taught = data
         if student and more_texts:
-            from .teachers import ask_teacher, with_taught_texts  # It imports transformers.
+            from .distillation.teachers import ask_teacher, with_taught_texts
 
             answers, described["teacher"] = group.on_first(
                 lambda: ask_teacher(str(student.teacher), more_texts, data)
@@ -128,7 +120,7 @@ def train(
                 "versions": versions(),
             }
             save_model(model, out, training)
-            write_card(out)
+            write_card(out, recipe)
             checkpoint.path.unlink(missing_ok=True)
             if linear:
                 note(describe_baseline(linear, history, len(data.train.texts)))
@@ -158,14 +150,16 @@ def _described_recipe(recipe: Recipe, data_names: list[str]) -> dict[str, Any]:
     return {"recipe": keys | names, "sources": fingerprint([paths, data_names])}
 
 
-def _needs_training(out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool) -> bool:
+def _needs_training(
+    recipe: Recipe, out: Path, checkpoint: loop.Checkpoint, run: str, overwrite: bool
+) -> bool:
     """Refuse a folder whose content would be lost. An old model stays until the new is saved."""
     unsaved = finish_saving(out) or checkpoint.path.exists()
     check_replaceable(out)
     checkpoint.check_is_ours()
     if (out / CONFIG).exists() and not overwrite:
         if unsaved and read_config(out)["training"].get("run") == run:
-            write_card(out)
+            write_card(out, recipe)
             checkpoint.path.unlink(missing_ok=True)  # This run saved its model, and then died.
             return False
         raise InputError(
@@ -188,7 +182,7 @@ def _check_finite(model: Classifier) -> None:
 
 
 def prepare(
-    recipe: Recipe, datasets: Sequence[Dataset], threat_for: ThreatSource, sample: int | None
+    recipe: Recipe, datasets: Sequence[Dataset], threat_for: ThreatMaker, sample: int | None
 ) -> TrainingData:
     """Read the texts and the table, number the classes, and hold out some rows."""
     examples = _labelled_examples(datasets, Sampler(sample, recipe.seed))
@@ -211,8 +205,7 @@ def prepare(
 
     held = _held_out_rows(recipe, classes)
     threat = threat_for(lambda: spellings(texts))
-    if recipe.method not in TEXTCNN_METHODS:
-        refuse_typos(threat, recipe.method)
+    recipe.check_threat(threat)
     note(f"Training on {np.sum(~held):,} texts; {held.sum():,} more are held out.")
     note_coverage(threat, texts)
     if not recipe.balance_classes:
@@ -249,5 +242,5 @@ def _held_out_rows(recipe: Recipe, classes: Array) -> Array:
 
 
 def make_trainer(recipe: Recipe, data: TrainingData) -> Trainer:
-    module, name = _ENSEMBLE_TRAINER if recipe.is_ensemble() else _TRAINERS[recipe.method]
-    return getattr(import_module(module, __package__), name)(recipe, data)
+    (method,) = (each for each in methods() if recipe.method in each.recipes)
+    return part(method.trainer)(recipe, data)

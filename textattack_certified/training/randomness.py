@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..support.generators import OwnGenerator
 from ..support.processes import processes
+from .generators import OwnGenerator
 
 
 class Randomness(OwnGenerator):

@@ -90,7 +90,7 @@ class Stage:
 
 
 class Trainer(Protocol):
-    """What a training method gives the loop. `pipeline.py` lists the trainer of each method."""
+    """What a training method gives the loop. Its `Method` names it."""
 
     def stages(self) -> list[Stage]:
         """The stages, in the order in which to run them."""
@@ -170,6 +170,13 @@ def backward_in_groups(
         return total
 
     return limit.run([lengths[text] for text in own.tolist()], accumulate)
+
+
+def leads(logits: Tensor, classes: Tensor) -> Tensor:
+    """[rows]: the margin by which each row's class is ahead of its best rival."""
+    own = classes[:, None]
+    best_rival = logits.scatter(1, own, -torch.inf).max(1)[0]
+    return logits.gather(1, own)[:, 0] - best_rival
 
 
 def flat_then_cosine(done: float, flat: float) -> float:

@@ -1,0 +1,104 @@
+"""Each launcher's processes find their ranks, their GPUs and each other."""
+
+import os
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+import textattack_certified as tac
+from textattack_certified.support import processes
+from textattack_certified.support.launchers import Place, meeting_point, place_in
+
+from ..toys import run
+
+TORCHRUN = "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 LOCAL_WORLD_SIZE=4"
+OPEN_MPI = (
+    "OMPI_COMM_WORLD_RANK={0} OMPI_COMM_WORLD_SIZE=2 "
+    "OMPI_COMM_WORLD_LOCAL_RANK={0} OMPI_COMM_WORLD_LOCAL_SIZE=2"
+)
+SRUN = "SLURM_PROCID=3 SLURM_LOCALID=1 SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NUM_NODES=2"
+
+
+def variables(text):
+    return dict(pair.split("=") for pair in text.split())
+
+
+@pytest.mark.parametrize(
+    ("environment", "place"),
+    [
+        ("", Place()),
+        (TORCHRUN, Place(5, 8, 1, 4)),
+        (OPEN_MPI.format(1), Place(1, 2, 1, 2)),
+        ("PMI_RANK=2 PMI_SIZE=3 MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1", Place(2, 3, 0, 1)),
+        ("PMI_RANK=1 PMI_SIZE=2 SLURM_LOCALID=1 SLURM_STEP_NUM_NODES=1", Place(1, 2, 1, 2)),
+        (f"{SRUN} MASTER_ADDR=node", Place(3, 4, 1, 2)),
+        (f"{SRUN} MASTER_ADDR=node WORLD_SIZE=4", Place(3, 4, 1, 2)),
+        (f"{SRUN} MASTER_ADDR=node {TORCHRUN}", Place(5, 8, 1, 4)),
+        (SRUN, Place()),  # Shards.
+        ("SLURM_PROCID=0 SLURM_NTASKS=4 MASTER_ADDR=node", Place()),  # A batch script itself.
+    ],
+)
+def test_places(environment, place):
+    assert place_in(variables(environment)) == place
+
+
+@pytest.mark.parametrize(
+    ("environment", "cause"),
+    [
+        ("WORLD_SIZE=2", "RANK is not"),
+        ("RANK=2 WORLD_SIZE=2", "less than WORLD_SIZE"),
+        ("RANK=first WORLD_SIZE=2", "not a whole number"),
+    ],
+)
+def test_variables_that_would_hang_are_refused(environment, cause):
+    with pytest.raises(tac.InputError, match=cause):
+        place_in(variables(environment))
+
+
+def test_only_several_machines_need_an_address():
+    assert meeting_point({}, Place(1, 2, 1, 2))["MASTER_ADDR"] == "127.0.0.1"
+    with pytest.raises(tac.InputError, match="MASTER_ADDR"):
+        meeting_point({}, Place(1, 2, 0, 1))
+
+
+@pytest.mark.parametrize(("gpus", "index", "nccl"), [(1, 0, False), (2, 1, True)])
+def test_nccl_is_for_processes_with_a_gpu_each(gpus, index, nccl, monkeypatch):
+    for name, value in variables(OPEN_MPI.format(1)).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(processes, "_has_nccl", lambda: True)
+    monkeypatch.setattr(processes.Processes, "_join", lambda _: None)
+    monkeypatch.setattr(processes.Processes, "_gather", lambda _, own: ["cuda:0", own])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda at: SimpleNamespace(uuid=at))
+    group = processes.Processes()
+    assert (group.rank, group.count, group.device) == (1, 2, torch.device("cuda", index))
+    assert group._each_has_its_own_gpu == nccl
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        OPEN_MPI,
+        "SLURM_PROCID={0} SLURM_LOCALID={0} SLURM_STEP_NUM_TASKS=2 MASTER_ADDR=127.0.0.1",
+    ],
+    ids=["mpirun", "srun"],
+)
+def test_two_processes_share_a_run(launcher, robust, tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = {"MASTER_PORT": str(free.getsockname()[1])}
+    command = [sys.executable, "-m", "textattack_certified", "certify", robust]
+
+    def start(rank):
+        environment = os.environ | variables(launcher.format(rank)) | port
+        return run(*command, "--data", "demo:test", "--out", tmp_path, env=environment)
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(start, (0, 1))
+    assert "Read 300" in first and "300 texts, clean" in first and "300" not in second
+    assert list(tac.Results(tmp_path)) == list(tac.certify(robust, "demo:test"))

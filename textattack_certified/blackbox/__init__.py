@@ -1,0 +1,1 @@
+"""Models from elsewhere, which are only ever called: audited as they are, or smoothed."""

@@ -1,0 +1,1 @@
+"""The bound `exhaustive`: asking a model about every string under a cap."""

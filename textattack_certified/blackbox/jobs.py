@@ -1,0 +1,33 @@
+"""A model from elsewhere is taken as it is, or, once smoothed, by its vote."""
+
+from typing import Any
+
+from ..check.judges import Checker
+from ..check.replay import ReplayJudge
+from ..models.base import Classifier
+from ..results import EXHAUSTIVE
+from ..runs.job import Job
+from ..runs.options import Options
+from ..smoothing import judge
+from ..smoothing.jobs import SmoothedCertifier, SmoothedPredictor
+from ..smoothing.model import SmoothedClassifier
+from ..threat.model import ThreatModel
+from .audit.certifier import ExhaustiveCertifier
+from .predictor import ExternalPredictor
+
+
+def predictor(model: Any, threat: ThreatModel, options: Options) -> Job:
+    job = SmoothedPredictor if isinstance(model, SmoothedClassifier) else ExternalPredictor
+    return job(model, threat, options)
+
+
+def certifier(model: Any, threat: ThreatModel, options: Options) -> Job:
+    job = ExhaustiveCertifier if options.bound == EXHAUSTIVE else SmoothedCertifier
+    return job(model, threat, options)
+
+
+def checker(summary: dict[str, Any], threat: ThreatModel, model: Classifier | None) -> Checker:
+    if "confidence" in summary["settings"]:
+        return judge.checker(summary, threat, model)
+    replay = ReplayJudge(summary, model, Options())
+    return Checker(lambda attacker: replay, replay.trusted())

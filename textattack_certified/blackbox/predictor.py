@@ -1,0 +1,41 @@
+"""Predicting with a classifier from elsewhere, which may be random or give NaN."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..data.item import Item
+from ..results import Record
+from ..runs.predictor import Predictor
+from ..support.arrays import Array
+from .model import BlackBox
+
+# For a swap that changes nothing to count as a success, this many answers before it must all be
+# one class, and as many after it another. That has a probability of about one in a million at most.
+_REPEATS = 10
+
+
+class ExternalPredictor(Predictor[BlackBox]):
+    """The class with the highest score. Scores with a NaN are no prediction."""
+
+    def classify(self, text: str, purpose: str = "predict") -> int | None:
+        """The class that the model gives the text every time it is asked, or None.
+
+        An attack confirms its successes with this, and must not win on the model's own noise.
+        """
+        repeats = 1 if self.model.deterministic else _REPEATS
+        answers = set(map(_best_class, self.model.independent_scores([text] * repeats)))
+        return answers.pop() if len(answers) == 1 else None
+
+    def decide(self, items: Sequence[Item]) -> Iterator[Record]:
+        all_scores = self.model.independent_scores([item.text for item in items])
+        for item, scores in zip(items, all_scores, strict=True):
+            best = _best_class(scores)
+            if best is None:
+                yield self.record(item, None, reason="the model's scores are not numbers")
+            else:
+                yield self.record(item, best, probability=round(float(scores[best]), 6))
+
+
+def _best_class(scores: Array) -> int | None:
+    return None if np.isnan(scores).any() else int(scores.argmax())

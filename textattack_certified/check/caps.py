@@ -1,0 +1,94 @@
+"""Checking what a record says about caps: a count of strings, `safe_swaps` and `breaking_swaps`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from ..labels import Label
+from ..results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, TREE, Record, Verdict
+from ..threat.model import ThreatModel
+from .verdicts import Judge, refutation
+
+TRUSTS_ANSWERS = "the model's answers on the strings of each proof, which were only counted again"
+_JUDGES_KEPT = 32
+
+
+class CountingJudge:
+    """The judge of an exhaustive run. It counts a proof's strings, and does not ask about them."""
+
+    def __init__(self, judge: Judge, threat: ThreatModel) -> None:
+        self._judge = judge
+        self._threat = threat
+
+    def predicts(self, text: str, own: int | None) -> bool:
+        return self._judge.predicts(text, own)
+
+    def is_broken_by(self, counterexample: str, own: int) -> bool:
+        return self._judge.is_broken_by(counterexample, own)
+
+    def proves(self, text: str, own: int, evidence: Mapping[str, Any]) -> bool:
+        if evidence.get("proof", EXHAUSTIVE) != EXHAUSTIVE:
+            return False
+        return evidence["strings"] == self._threat.count(text) and self.predicts(text, own)
+
+
+class AttackerJudge:
+    """All that a record claims under one attacker: its verdict, and what it says of other caps."""
+
+    def __init__(self, threat: ThreatModel, judge_under: Callable[[ThreatModel], Judge]) -> None:
+        self.threat = threat
+        self._judge = judge_under(threat)
+        self._judge_at = lru_cache(_JUDGES_KEPT)(lambda cap: judge_under(threat.capped(cap)))
+
+    def refutation(self, record: Record, classes: Sequence[Label]) -> str | None:
+        """Why the record does not hold, or None if it does."""
+        if reason := refutation(record, classes, self.threat, self._judge):
+            return reason
+        if record.details.keys().isdisjoint((SAFE_SWAPS, BREAKING_SWAPS)):
+            return None
+        if record.prediction is None or not record.correct:
+            return "a text that the model gets wrong has no cap that is safe"
+        own = classes.index(record.prediction)
+        return _refutation_of_caps(record, own, self.threat, self._judge_at)
+
+    def refutation_outside(self, record: Record, classes: Sequence[Label]) -> str | None:
+        """The same for a record whose counterexample is said to lie outside the threat model."""
+        counterexample = record.counterexample
+        if record.verdict is not Verdict.FALSIFIED or counterexample is None:
+            return "it has no counterexample to lie outside the threat model"
+        unbroken = replace(record, verdict=Verdict.UNKNOWN, counterexample=None)
+        if reason := self.refutation(unbroken, classes):
+            return reason
+        if not self.threat.violation(record.text, counterexample):
+            return "its counterexample is said to be outside the threat model, and lies inside"
+        if not self._judge.is_broken_by(counterexample, classes.index(record.prediction)):
+            return "its counterexample does not change the prediction"
+        return None
+
+
+def _refutation_of_caps(
+    record: Record, own: int, threat: ThreatModel, judge_at: Callable[[int], Judge]
+) -> str | None:
+    details = record.details
+    swaps = record.counterexample and threat.swaps(record.text, record.counterexample)
+    breaking = len(swaps) if swaps else None
+    if details.get(BREAKING_SWAPS, breaking) != breaking:
+        return f"its {BREAKING_SWAPS} is not the number of swaps in its counterexample"
+
+    safe = details[SAFE_SWAPS]
+    most = sum(bool(threat.candidates(word)) for word in threat.words.split(record.text))
+    if threat.max_swaps is not None:
+        most = min(most, threat.max_swaps)
+    if record.verdict is Verdict.CERTIFIED:
+        return None if safe == most else f"its {SAFE_SWAPS} is {safe}, and not {most}"
+    if type(safe) is not int or not 0 <= safe <= (most if breaking is None else breaking - 1):
+        return f"its {SAFE_SWAPS} of {safe} does not fit its verdict"
+    if safe == 0:
+        return None
+    if reason := threat.reason_not_covered(record.text):
+        return f"no cap can be proved for it: {reason}"
+    evidence = {key: details[key] for key in (TREE, "strings") if key in details}
+    if not evidence or not judge_at(safe).proves(record.text, own, evidence):
+        return f"the proof of its {SAFE_SWAPS} fails"
+    return None

@@ -1,0 +1,170 @@
+"""Checking the folder of a run, or the folders of its shards."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..data.selection import Sampler
+from ..labels import Label
+from ..results import (
+    OUTSIDE_THREAT,
+    RECORDS,
+    SUMMARY,
+    Record,
+    Verdict,
+    joint_record,
+    read_records,
+    records_by_attacker,
+    rules_version,
+)
+from ..runs.consistency import CHECKSUM, MALFORMED, is_sample, recount
+from ..runs.shards import Shards
+from ..support.console import progress
+from ..support.errors import InputError, brief
+from ..threat.coverage import coverage_of
+from ..threat.model import RULES_VERSION
+from ..threat.stored import read_threat
+from .caps import AttackerJudge
+from .judges import ModelSource, NotThisModel, checker_for
+from .outcome import Outcome
+from .rows import foreign_row
+
+_NO_TREE = "certified by a search whose tree was not stored; certify them again"
+_TEXTS_TRUSTED = "the sample's texts and labels, since these results have no checksum"
+_VERDICTS_OF: dict[str, set[Verdict | None]] = {
+    "predict": {None},
+    "certify": set(Verdict),
+    "attack": {verdict for verdict in Verdict if verdict is not Verdict.CERTIFIED},
+}
+
+Judges = list[AttackerJudge]
+
+
+def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int) -> Outcome:
+    """The summaries are held against all records, sampled or not."""
+    first_folder, first = next(iter(shards.items()))
+    if rules_version(first) > RULES_VERSION:
+        raise InputError(
+            f"{first_folder} is from a later version of textattack-certified. Upgrade it."
+        )
+    Sampler(sample, seed)  # It refuses a bad size.
+    outcome = Outcome()
+    indices: dict[Path, list[int]] = {folder: [] for folder in shards}
+    try:
+        _, faults = recount(shards, lambda record, folder: indices[folder].append(record.index))
+        outcome.examples = sum(map(len, indices.values()))
+        for folder, index, reason in faults:
+            outcome.failures.append((index, reason + f" (in {folder})" * (len(shards) > 1)))
+        for folder, summary in shards.items():
+            judges = _judges(folder, summary, model, outcome)
+            _check_folder(folder, summary, indices[folder], judges, Sampler(sample, seed), outcome)
+    except (InputError, NotThisModel) as error:
+        index = next(iter(indices[first_folder]), None)
+        outcome.failures.append((index, f"neither it nor any other can be confirmed: {error}"))
+    except MALFORMED as error:
+        outcome.failures.append((None, f"{SUMMARY} or {RECORDS} is malformed ({brief(error)})"))
+    return outcome
+
+
+def _judges(folder: Path, summary: dict[str, Any], model: ModelSource, outcome: Outcome) -> Judges:
+    """One for each verdict of a record. What is found on the way is added to `outcome`."""
+    threat = read_threat(folder, summary["threat_model"])
+    checker = checker_for(summary, threat, model)
+    texts_trusted = CHECKSUM not in summary and is_sample(summary["data"])
+    trusted = checker.trusted + [_TEXTS_TRUSTED] * texts_trusted
+    outcome.trusted += [each for each in trusted if each not in outcome.trusted]
+    if "coverage" in summary and rules_version(summary) == RULES_VERSION:
+        texts = (record.text for record in read_records(folder / RECORDS))
+        if (counted := coverage_of(threat, texts)) != summary["coverage"]:
+            reason = (
+                f"{SUMMARY} gives coverage as {summary['coverage']}, and {RECORDS} as {counted}"
+            )
+            outcome.failures.append((None, reason))
+    # An attack's record has one verdict, however many attackers there are.
+    attackers = threat.attackers if summary["command"] == "certify" else (threat,)
+    return [AttackerJudge(attacker, checker.judge_under) for attacker in attackers]
+
+
+def _check_folder(
+    folder: Path,
+    summary: dict[str, Any],
+    indices: list[int],
+    judges: Judges,
+    sampler: Sampler,
+    outcome: Outcome,
+) -> None:
+    if (foreign := foreign_row(summary["data"], indices)) is not None:
+        outcome.failures.append((foreign, "it is not a row of the run's sample and shard"))
+    for index in indices:
+        sampler.offer(index)
+    chosen = sampler.chosen()
+    if chosen is not None and len(chosen) < len(indices):
+        outcome.unchecked["not in the sample"] += len(indices) - len(chosen)
+    with progress("check", len(indices if chosen is None else chosen)) as advance:
+        for record in read_records(folder / RECORDS):
+            if chosen is None or record.index in chosen:
+                _check_record(record, summary, judges, outcome)
+                advance(1)
+
+
+def _check_record(
+    record: Record, summary: dict[str, Any], judges: Judges, outcome: Outcome
+) -> None:
+    def reason_against(claimed: Record) -> str | None:
+        if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
+            return f"{summary['command']} makes no such record"
+        try:
+            if OUTSIDE_THREAT in claimed.details:
+                return _refutation_outside(claimed, summary, judges)
+            return _refutation(claimed, summary["model"]["labels"], judges)
+        except MALFORMED as error:
+            return f"it is malformed ({brief(error)})"
+
+    if _lacks_its_tree(record, summary):
+        # The root of the search may do. If not, all that can be confirmed is the prediction.
+        reason = reason_against(replace(record, details=record.details | {"tree": {}}))
+        if reason and not (reason := reason_against(replace(record, verdict=Verdict.UNKNOWN))):
+            outcome.unchecked[_NO_TREE] += 1
+            return
+    else:
+        reason = reason_against(record)
+    if reason:
+        outcome.failures.append((record.index, f"{_claim(record)}, but {reason}"))
+    else:
+        outcome.confirmed[_claim(record)] += 1
+
+
+def _refutation(record: Record, classes: list[Label], judges: Judges) -> str | None:
+    """Under several attackers, each one's verdict must hold, and the record's follow from them."""
+    if len(judges) == 1:
+        return judges[0].refutation(record, classes)
+    by_attacker = records_by_attacker(record)
+    if list(by_attacker) != [judge.threat.name for judge in judges]:
+        return "it does not have a verdict under each attacker"
+    if joint_record(by_attacker) != record:
+        return "its verdict does not follow from those under each attacker"
+    for (name, claimed), judge in zip(by_attacker.items(), judges, strict=True):
+        if reason := judge.refutation(claimed, classes):
+            return f"under {name}, {reason}"
+    return None
+
+
+def _refutation_outside(record: Record, summary: dict[str, Any], judges: Judges) -> str | None:
+    """A stock recipe's success may leave the threat model, if its record says so."""
+    if summary["command"] != "attack" or "recipe" not in summary["settings"]:
+        return "only a stock recipe may leave the threat model"
+    return judges[0].refutation_outside(record, summary["model"]["labels"])
+
+
+def _lacks_its_tree(record: Record, summary: dict[str, Any]) -> bool:
+    """Under the first version of the rules, the search left only its number of nodes."""
+    searched = record.details.keys() >= {"proof", "nodes"} and "tree" not in record.details
+    return searched and record.verdict is Verdict.CERTIFIED and "rules_version" not in summary
+
+
+def _claim(record: Record) -> str:
+    if record.verdict is Verdict.CERTIFIED and "proof" in record.details:
+        return f"certified by {record.details['proof']}"
+    if record.verdict is Verdict.CERTIFIED and "votes" in record.details:
+        return "certified by smoothing"
+    return record.verdict.value if record.verdict else "predicted"

@@ -1,0 +1,69 @@
+"""The judge of a run's verdicts, for a model that is the run's own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..models.base import Classifier
+from ..models.methods import adapting_method, method_of, model_name, part
+from ..models.storage import read_config
+from ..results import EXHAUSTIVE
+from ..support.errors import InputError
+from ..threat.model import ThreatModel
+from .caps import TRUSTS_ANSWERS, CountingJudge
+from .verdicts import Judge
+
+# The folder of a stored model, or a model that has none, or None where it is not at hand.
+ModelSource = Path | Classifier | None
+
+
+class NotThisModel(Exception):
+    """The model is damaged, or is not the one that the results are about."""
+
+
+@dataclass(frozen=True)
+class Checker:
+    """The judge under any one attacker, and what its answers rest on besides the threat model."""
+
+    judge_under: Callable[[ThreatModel], Judge]
+    trusted: list[str]
+
+
+def checker_for(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Checker:
+    checker = _checker_of_model(summary, threat, source)
+    if summary["settings"].get("bound") != EXHAUSTIVE:
+        return checker
+
+    def judge_under(attacker: ThreatModel) -> Judge:
+        return CountingJudge(checker.judge_under(attacker), attacker)
+
+    return Checker(judge_under, [*checker.trusted, TRUSTS_ANSWERS])
+
+
+def _checker_of_model(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Checker:
+    """A model without a folder is one from elsewhere, whatever the summary calls it."""
+    if not isinstance(source, Path):
+        if source is not None:
+            _compare(summary, source.describe(), summary["threat_model"]["words"])
+        return part(adapting_method().checker)(summary, threat, source)
+    try:
+        config = read_config(source)
+        _compare(summary, config, config["threat_model"]["words"])
+        model_name(config["kind"])  # It refuses a kind that no method stores.
+        return part(method_of(config["kind"]).checker)(summary, threat, source)
+    except InputError as error:
+        raise NotThisModel(str(error)) from None
+
+
+def _compare(summary: dict[str, Any], model: dict[str, Any], word_rule: str) -> None:
+    described = summary["model"]
+    # Nothing identifies a user's function, so there the user's word is taken that it is the same.
+    keys = ["kind", "labels"] + ["fingerprint"] * described.get("identified", True)
+    for key in keys:
+        if model[key] != described[key]:
+            raise NotThisModel(
+                f"the model's {key} is {model[key]}, and the results are about {described[key]}"
+            )
+    if word_rule != summary["threat_model"]["words"]:
+        raise NotThisModel("the model splits words by another rule than the results' threat model")

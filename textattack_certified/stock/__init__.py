@@ -1,0 +1,1 @@
+"""TextAttack's recipes and a user's own `Attack`, as threat models."""

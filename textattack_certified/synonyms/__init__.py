@@ -1,0 +1,1 @@
+"""Synonym tables from files, names and TextAttack's transformations."""

@@ -1,0 +1,131 @@
+"""Synonym tables in JSON and JSON Lines: objects of words, records and pairs."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ..support.errors import InputError, brief, excerpt
+from ..threat.table import SynonymTable
+from .table_entries import Entry, Reading, listed, trimmed
+from .table_headers import find_header, plain_name
+
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_KEY = re.compile(r'"([^"]*+)"\s*+:')
+_RECORD = '{"word": "good", "synonyms": ["fine", "nice"]}'
+# An object with more keys than this is not a record, whatever the keys are.
+_MOST_FIELDS = 1000
+
+
+class _Object(list[tuple[str, Any]]):
+    """A JSON object that keeps repeated keys: a later one must not hide an earlier one's swaps."""
+
+
+def json_table(text: str, path: Path, reading: Reading, *, as_lines: bool) -> SynonymTable:
+    """The table in one JSON value or in several. `as_lines` takes a lone value for one line."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    reading.check_items(sum(map(text.count, (*",;|[{", "\\t", "\\r", "\\n"))))
+    values = _values(text, reading)
+    top = list(islice(values, 2))
+    whole = top[0][1] if len(top) == 1 else None
+    if isinstance(whole, _Object) and isinstance(dict(whole).get("format_version"), int):
+        if "attackers" in dict(whole):
+            raise InputError(
+                f"{path} holds the threat {excerpt(dict(whole).get('name'))}, which is more than a "
+                "synonym table. Give it to --threat (in Python, threat=)."
+            )
+        return SynonymTable.from_stored(dict(whole), path)
+    if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole):
+        reading.layout = "a JSON object of words and their synonyms, one way"
+        lines = enumerate(text.split("\n"), 1)
+        places = {key: f"line {number}" for number, line in lines for key in _KEY.findall(line)}
+        return reading.table(word_entry(places.get(pair[0]), *pair, reading) for pair in whole)
+    if type(whole) is list and all(isinstance(item, list) for item in whole):
+        reading.layout = "a JSON list of entries, one way"
+        numbered = ((f"entry {number}", item) for number, item in enumerate(whole, 1))
+        return reading.table(_item_entries(numbered, reading))
+    reading.layout = "JSON Lines, one way"
+    return reading.table(_item_entries(chain(top, values), reading))
+
+
+def _values(text: str, reading: Reading) -> Iterator[tuple[str, Any]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_Object)
+    line = 1
+    start = 0
+    end = 0
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            cause = error if isinstance(error, json.JSONDecodeError) else brief(error)
+            raise InputError(
+                f"{reading.name} is not valid JSON ({cause}). Correct it there."
+            ) from None
+        yield f"line {line}", value
+
+
+def _is_lone_record(pairs: _Object) -> bool:
+    """A table may well have the keys `word` and `synonyms`, but only among many others."""
+    names = {plain_name(key) for key, _ in pairs[:6]}
+    return len(pairs) <= 5 and "word" in names and not names.isdisjoint({"synonym", "synonyms"})
+
+
+def word_entry(place: str | None, word: Any, value: Any, reading: Reading) -> Entry:
+    """`value` is null, a string, or a list or an object in which a word may have a score."""
+    place = place or f"key {excerpt(word)}"
+    word = str(word) if type(word) is int else word
+    if not isinstance(word, str):
+        raise reading.refusal(place, f"expected a word, not {excerpt(word)}, as in {_RECORD}.")
+    if value is None or isinstance(value, str):
+        return Entry(place, trimmed(word), listed(value or ""))
+    if isinstance(value, list | tuple):
+        synonyms = [_without_score(item) for item in value]
+        if all(isinstance(synonym, str) for synonym in synonyms):
+            return Entry(place, trimmed(word), list(filter(None, map(trimmed, synonyms))))
+    raise reading.refusal(
+        place,
+        f'the synonyms of {excerpt(word)} must be a list of words, such as ["fine", "nice"].',
+    )
+
+
+def _without_score(item: Any) -> Any:
+    """`["fine", 0.8]`, as gensim lists neighbours, or a pair of the object `{"fine": 0.8}`."""
+    is_pair = type(item) in (list, tuple) and len(item) == 2
+    return item[0] if is_pair and type(item[1]) in (int, float) else item
+
+
+def _item_entries(items: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[Entry]:
+    for place, item in items:
+        if isinstance(item, _Object):
+            yield from _object_entries(place, item, reading)
+        elif isinstance(item, list) and len(item) == 2:
+            yield word_entry(place, item[0], item[1], reading)
+        else:
+            raise reading.refusal(
+                place, f'expected a record such as {_RECORD}, or a pair such as ["good", "fine"].'
+            )
+
+
+def _object_entries(place: str, pairs: _Object, reading: Reading) -> Iterator[Entry]:
+    keys = tuple(key for key, _ in pairs)
+    header = find_header(keys) if len(keys) <= _MOST_FIELDS else None
+    is_cut_short = "word" in map(plain_name, keys)  # {"word": "good"}, unlike {"good": "fine"}.
+    if header and keys.count(keys[header.word]) == 1:
+        for column, (key, value) in enumerate(pairs):
+            if column in header.synonyms:
+                yield word_entry(place, pairs[header.word][1], value, reading)
+            elif column != header.word and len(reading.remarks) < 20:
+                reading.remark(f"Not reading {excerpt(key)}.")
+    elif all(type(value) is list for _, value in pairs) or (len(keys) == 1 and not is_cut_short):
+        for word, value in pairs:
+            yield word_entry(place, word, value, reading)
+    else:
+        raise reading.refusal(
+            place,
+            f"the fields {excerpt(', '.join(keys))} do not name one word and its synonyms. "
+            f"Write a record such as {_RECORD}.",
+        )

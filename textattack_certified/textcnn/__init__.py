@@ -1,0 +1,1 @@
+"""A TextCNN trained with EIBC and IBP (Wang et al. 2023), and its exact verifier."""

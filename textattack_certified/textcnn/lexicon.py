@@ -1,0 +1,133 @@
+"""From strings to embedding rows, and to the rows that swaps can put in their place."""
+
+from array import array
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..kernels.batch import Batch, Slots, pack
+from ..support.arrays import Array
+from ..threat.model import ThreatModel
+from ..threat.typos import any_edit
+from ..threat.words import fold_case
+from .proofs.tokens import UNKNOWN, Corrections, Reader, Readings
+
+_MAX_REMEMBERED = 400_000
+_MAX_READINGS = 30_000
+
+
+class Vocabulary(dict[str, int]):
+    """The embedding row of any spelling. Row 0 stands for every word without a vector.
+
+    It equals `Reader.rows`, without that list of all typos, which takes seconds to make.
+    """
+
+    def __init__(self, words: Sequence[str], corrections: Corrections | None = None) -> None:
+        super().__init__()
+        self.words = list(words)
+        self.reader = Reader(self.words, corrections)
+        corrected = self.reader.corrections.words
+        self._rank = {word: rank for rank, word in enumerate(corrected)}
+        self._longest_typo = max(map(len, corrected), default=-1) + 1
+        self._undoing_edits = any_edit("".join(set("".join(corrected))))
+        if not self._rank.keys() <= self.reader.known.keys():
+            raise ValueError("the reader corrects typos to words that have no row")
+
+    @property
+    def size(self) -> int:
+        return len(self.words) + 1
+
+    def __missing__(self, token: str) -> int:
+        if len(self) > _MAX_REMEMBERED:
+            self.clear()
+        word = fold_case(token)
+        row = self[token] = self.reader.known.get(word) or self._corrected_row(word)
+        return row
+
+    def _corrected_row(self, typo: str) -> int:
+        if len(typo) > self._longest_typo:
+            return UNKNOWN
+        near = (word for edit in self._undoing_edits for word in edit.of(typo))
+        for word in sorted(filter(self._rank.__contains__, near), key=self._rank.__getitem__):
+            if typo in self.reader.corrections.typos(word):
+                return self.reader.known[word]
+        return UNKNOWN
+
+    def encode(self, tokens: Sequence[str]) -> Array:
+        return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
+
+
+class Lexicon(dict[str, int]):
+    """The slot of any spelling under one threat model. Slot 0 is the unknown word, alone.
+
+    A slot is a set of embedding rows that can stand at a position: see `kernels.batch.Slots`.
+    Slots go by spelling and not by row: a word without a vector keeps its own synonyms, and
+    re-casing can turn a synonym into another word.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, threat: ThreatModel, punctuation: str) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self._threat = threat
+        self._punctuation = punctuation
+        self._split = threat.splitter(punctuation).split
+        self.readings = lru_cache(_MAX_READINGS)(self._readings)
+        # The tokens met so far that have a swap which no slot can hold, each with that swap.
+        self.strays: dict[str, str] = {}
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all slots. Their numbers lapse."""
+        self.clear()
+        self._own = array("i", [UNKNOWN])
+        self._starts = array("i", [0, 0])
+        self._others = array("i")
+        self._numbers: dict[tuple[int, ...], int] = {(UNKNOWN,): 0}
+        self._options: list[tuple[int, ...]] = [(UNKNOWN,)]
+
+    def sharing_slots(self, threat: ThreatModel) -> "Lexicon":
+        """The lexicon of another threat, whose slots are numbered together with these."""
+        other = Lexicon(self.vocabulary, threat, self._punctuation)
+        other._own = self._own
+        other._starts = self._starts
+        other._others = self._others
+        other._numbers = self._numbers
+        other._options = self._options
+        return other
+
+    def _readings(self, token: str) -> Readings:
+        return self.vocabulary.reader.readings(token, self._threat, self._split)
+
+    def __missing__(self, token: str) -> int:
+        own, swaps, stray = self._readings(token)
+        if stray:
+            self.strays[token] = stray
+        others = sorted(swaps)
+        rows = (own, *others)
+        if rows not in self._numbers:
+            self._numbers[rows] = len(self._own)
+            self._options.append(rows)
+            self._own.append(rows[0])
+            self._others.extend(others)
+            self._starts.append(len(self._others))
+        slot = self[token] = self._numbers[rows]
+        return slot
+
+    def encode(self, tokens: Sequence[str]) -> Array:
+        return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
+
+    def options(self, token: str) -> tuple[int, ...]:
+        """The rows of the token's slot: its own, and then the others in order."""
+        return self._options[self[token]]
+
+    def slots(self) -> Slots:
+        """A copy of the slots of all that has been encoded."""
+        return Slots(*(np.array(a, np.int32) for a in (self._own, self._starts, self._others)))
+
+    def batch(self, texts: Sequence[Sequence[str]]) -> Batch:
+        """Pack token lists. Slot numbers from earlier calls of `encode` may lapse."""
+        if len(self) > _MAX_REMEMBERED:
+            self.reset()
+        encoded = [self.encode(tokens) for tokens in texts]
+        return pack(encoded, self.slots(), self.vocabulary.size)

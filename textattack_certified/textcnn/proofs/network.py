@@ -1,0 +1,86 @@
+"""A TextCNN is its stored weights evaluated in float64. This file is that definition.
+
+embedding -> project -> ReLU -> filters -> ReLU -> max over positions -> hidden -> ReLU -> output
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...support.arrays import Array
+
+LAYERS = ("project", "filters", "hidden", "output")
+# For each position of a text, the embedding rows that can stand there.
+Options = Sequence[tuple[int, ...]]
+
+
+def relu(values: Array) -> Array:
+    return np.maximum(values, 0)
+
+
+class Network:
+    """A word's *terms* [reach, features] are what it adds to the filters at nearby positions.
+
+    Row j of the terms of the word at position p goes to position p + j - `back`.
+    """
+
+    def __init__(self, tensors: Mapping[str, Array], widths: Sequence[int]) -> None:
+        self.embedding = tensors["embedding"]
+        self.weight = {name: tensors[f"{name}.weight"].astype(np.float64) for name in LAYERS}
+        self.bias = {name: tensors[f"{name}.bias"].astype(np.float64) for name in LAYERS}
+        self.widths = widths
+        self.back = max(widths) // 2
+        # The stored matrix has a row for each width, offset and filter, in that order. A window of
+        # width w at position t starts at t - (w - 1) // 2. Narrow filters are padded with zeros.
+        blocks = iter(np.split(self.weight["filters"], sum(widths)))
+        size = len(self.bias["filters"]) // len(widths)
+        self.filters = np.zeros((max(widths), size * len(widths), len(self.bias["project"])))
+        for index, width in enumerate(widths):
+            for offset in range(width):
+                row = self.back + (width - 1) // 2 - offset
+                self.filters[row, index * size : (index + 1) * size] = next(blocks)
+
+    def layer(self, name: str, inputs: Array) -> Array:
+        return inputs @ self.weight[name].T + self.bias[name]
+
+    def vectors(self, rows: Sequence[int]) -> Array:
+        return relu(self.layer("project", self.embedding[list(rows)].astype(np.float64)))
+
+    def terms(self, vectors: Array) -> Array:
+        return np.tensordot(vectors, self.filters, axes=(1, 2))
+
+    def convolve(self, terms: Sequence[Array] | Array) -> Array:
+        """[positions, features] from each position's terms. Beyond the text there are none."""
+        reach = max(self.widths)
+        sums = np.tile(self.bias["filters"], (len(terms) + reach, 1))
+        for position, word_terms in enumerate(terms):
+            sums[position : position + reach] += word_terms
+        return sums[self.back : self.back + len(terms)]
+
+    def logits(self, rows: Sequence[int]) -> Array:
+        features = pool(self.convolve(self.terms(self.vectors(rows))))
+        return self.layer("output", relu(self.layer("hidden", features)))
+
+
+def pool(sums: Array) -> Array:
+    """The ReLU and then the maximum over positions. An empty text pools to zero."""
+    return sums.max(axis=0, initial=0)
+
+
+def allowance(network: Network) -> float:
+    """The most that rounding can move a margin or a bound on it. Not finite if a weight is not.
+
+    A sum of n rounded products is off by at most about n * 2**-53 times the sum of their sizes, in
+    any order (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). ReLU, minimum
+    and maximum enlarge no error. So a margin is off by at most the layers' summed n, times 2**-53,
+    times twice the largest logit of the network run on absolute values. Radii and chords enlarge
+    the sizes, and the model's own evaluation errs too: a factor of 32 covers them.
+    """
+    sizes = {"embedding": np.abs(network.embedding).max(axis=0, keepdims=True)}
+    for name in LAYERS:
+        sizes[f"{name}.weight"] = np.abs(network.weight[name])
+        sizes[f"{name}.bias"] = np.abs(network.bias[name]) + 1e-25  # This covers underflow.
+    with np.errstate(all="ignore"):
+        largest = Network(sizes, network.widths).logits([0] * max(network.widths)).max()
+    lengths = sum(weight.shape[1] for weight in network.weight.values())
+    return float(32 * (lengths + 2 * len(network.weight["filters"]) + 16) * 2.0**-53 * 2 * largest)

@@ -1,0 +1,1 @@
+"""The exact verifier: branch and bound over word choices. `proofs` checks the trees it finds."""

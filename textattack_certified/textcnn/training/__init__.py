@@ -1,0 +1,1 @@
+"""Training a TextCNN: normal, IBP, EIBC+normal and EIBC+IBP."""

@@ -1,0 +1,1 @@
+"""Training a transformer for the two types of UniT."""
