@@ -146,6 +146,15 @@ def cli():
 
 
 @pytest.fixture
+def flags():
+    """Messages name the command line's flags, and not Python's keywords."""
+    from textattack_certified.support.keywords import on_command_line
+
+    with on_command_line():
+        yield
+
+
+@pytest.fixture
 def server(tmp_path, monkeypatch):
     """A loopback web server over `server.folder`, and an empty cache to download into."""
 

@@ -17,15 +17,15 @@ def model(texts):
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
-        (tac.predict, {"encoding": "cp1252"}, "--encoding"),
-        (tac.certify, {"synonyms": TABLE, "encoding": "cp1252", **AUDIT}, "--encoding"),
-        (tac.attack, {"threat": "typos,starter", "encoding": "cp1252"}, "--encoding"),
-        (tac.certify, {"synonyms": TABLE, "bound": "smoothing", "fewest": True}, "--fewest"),
-        (tac.certify, {"synonyms": TABLE, "votes": 9, **AUDIT}, "--votes"),
+        (tac.predict, {"encoding": "cp1252"}, "encoding="),
+        (tac.certify, {"synonyms": TABLE, "encoding": "cp1252", **AUDIT}, "encoding="),
+        (tac.attack, {"threat": "typos,starter", "encoding": "cp1252"}, "encoding="),
+        (tac.certify, {"synonyms": TABLE, "bound": "smoothing", "fewest": True}, "fewest="),
+        (tac.certify, {"synonyms": TABLE, "votes": 9, **AUDIT}, "votes="),
         (
             tac.certify,
             {"synonyms": TABLE, "bound": "smoothing", "votes": 9, "max_votes": 99},
-            "--max-votes",
+            "max_votes=",
         ),
     ],
 )
@@ -35,7 +35,7 @@ def test_an_option_that_would_have_no_effect_is_refused(function, options, messa
 
 
 def test_a_budget_for_a_bound_that_does_not_search_is_refused(robust):
-    with pytest.raises(tac.InputError, match="--budget"):
+    with pytest.raises(tac.InputError, match="budget="):
         tac.certify(robust, ["good"], bound="ibp", budget=5)
 
 
@@ -56,7 +56,7 @@ def test_the_encoding_reaches_a_table_and_leaves_unicode_data_alone(tmp_path, te
     (tmp_path / "data.csv").write_text(f"text,label\n{text},1\n", encoding="utf-8")
     (tmp_path / "table.csv").write_text("başarılı,vasat\nfilm,yapım\n", encoding="cp1254")
     options = {keyword: tmp_path / "table.csv"}
-    with pytest.raises(tac.InputError, match="--encoding"):
+    with pytest.raises(tac.InputError, match="encoding="):
         tac.certify(model, [text], **options, **AUDIT)
     options["encoding"] = "cp1254"
     for data in ([text], tmp_path / "data.csv"):

@@ -244,10 +244,10 @@ def test_the_strings_are_counted_first_and_the_time_left_is_shown(capsys, monkey
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cap": None}, "--max-swaps"),
-        ({"budget": 0}, "--budget"),
-        ({"votes": 10}, "--votes"),
-        ({"device": "nowhere"}, "--device"),
+        ({"cap": None}, "max_swaps="),
+        ({"budget": 0}, "budget="),
+        ({"votes": 10}, "votes="),
+        ({"device": "nowhere"}, "device="),
     ],
 )
 def test_bad_options_are_refused(tiny, options, message):
@@ -306,7 +306,7 @@ def test_a_smoothed_figure_is_called_that_with_the_models_own_beside_it():
 
 @pytest.mark.parametrize("options", [{}, {"max_swaps": 1}, {"votes": 10}, {"bound": "exact"}])
 def test_a_model_from_elsewhere_is_never_smoothed_unasked(tiny, options, tmp_path):
-    choices = "--bound exhaustive.*--bound smoothing"
+    choices = 'bound="exhaustive".*bound="smoothing"'
     for model in (tiny, hashed):
         with pytest.raises(tac.InputError, match=choices):
             tac.certify(model, ["good"], out=tmp_path / "out", **options)

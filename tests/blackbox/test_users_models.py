@@ -194,7 +194,7 @@ def test_a_wrapper_with_the_same_weights_is_refused_anothers_folder(tmp_path):
     results = certify_vote(first, rows, synonyms=TABLE, out=tmp_path)
     assert results[0].verdict == "certified"
     assert results.summary["model"]["identified"] is False
-    with pytest.raises(tac.InputError, match="--out"):
+    with pytest.raises(tac.InputError, match="out="):
         certify_vote(second, rows, synonyms=TABLE, out=tmp_path)
     assert certify_vote(second, rows, synonyms=TABLE)[0].verdict == "misclassified"
 

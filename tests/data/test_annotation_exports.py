@@ -11,6 +11,8 @@ from textattack_certified.synonyms.sources import load_table
 from .test_data_formats import pairs
 from .test_reader import written
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 SOUP = "The soup arrived hot and tasted wonderful."
 WAIT = "We waited an hour for a cold dinner."
 FOUR = [

@@ -16,6 +16,8 @@ from textattack_certified.labels import Labels
 
 from .test_reader import written
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 TEXTS = ["a warm and clever film", "the plot drags badly", "a fine cast", "a bad script"]
 SHORT = ["a fine film", "dull plot", "good one"]
 SENTIMENTS = ["positive", "negative"] * 2

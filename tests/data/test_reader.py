@@ -196,7 +196,7 @@ def test_json_records_across_read_buffers(tmp_path):
     [
         ("a.csv", "text,label\na, b,1\n", "line 2: found 3 fields"),
         ("a.csv", "text,label\na b,1\nc d,0\nTotal\n", "line 4: found 1 fields"),
-        ("a.csv", "text,class,target\na b,1,0\n", "--label-column"),
+        ("a.csv", "text,class,target\na b,1,0\n", "label_column="),
         ("a.csv", 'text,label\n"a" b,1\n', "line 2 has text after a closing quote"),
         ("a.csv", "text,label\n", "holds no texts"),
         ("a.csv", "", "holds no texts"),

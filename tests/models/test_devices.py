@@ -95,7 +95,7 @@ def test_certifying_halves_its_groups(robust, monkeypatch):
 
 def test_a_text_that_never_fits_is_refused(robust, monkeypatch):
     small_memory(monkeypatch, 3)
-    with pytest.raises(tac.InputError, match="single text of 5 tokens.*--device cpu"):
+    with pytest.raises(tac.InputError, match="single text of 5 tokens.*device=.cpu"):
         tac.certify(robust, ["a good film", "a very very good film"], device="cpu:0")
 
 

@@ -11,7 +11,7 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.reporting.tables import interval
 
-from ..check.test_check import restate
+from ..checking.test_check import restate
 from ..toys import PLAIN_REVIEWS
 
 HOSTILE = (

@@ -15,7 +15,7 @@ import textattack_certified as tac
 from textattack_certified import reporting
 from textattack_certified.threat.table import SynonymTable
 
-from ..check.test_check import restate
+from ..checking.test_check import restate
 from ..toys import keyword_model, saved
 from .test_report import write_log
 

@@ -7,7 +7,7 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.models.storage import save_model
 
-from ..check.test_check import forge
+from ..checking.test_check import forge
 from ..toys import keyword_model, tiny_encoder
 
 TABLE = {"good": ["fine"]}

@@ -8,7 +8,7 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.runs.locations import without_folders
 
-from ..check.test_check import edit_json
+from ..checking.test_check import edit_json
 from ..toys import keyword_model, saved, tiny_encoder
 
 TABLE = {"good": ["fine"]}

@@ -17,7 +17,7 @@ from textattack_certified.threat.rules import Rules
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.typos import Edit
 
-from ..check.test_check import restate
+from ..checking.test_check import restate
 from ..toys import keyword_model, saved
 from .test_report import write_log
 from .test_report_figures import in_every_order, views

@@ -6,7 +6,7 @@ import pytest
 
 import textattack_certified as tac
 
-from ..check.test_check import forge
+from ..checking.test_check import forge
 from ..toys import tiny_encoder
 
 TEXTS = ["the film is good", "a dull plot", "a good film"]

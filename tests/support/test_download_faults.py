@@ -156,7 +156,7 @@ import pooch
 from textattack_certified.data import benchmarks
 from textattack_certified.support import transfer
 from textattack_certified.support.downloads import Remote
-from textattack_certified.threat import sources
+from textattack_certified.synonyms import sources
 from textattack_certified.threat.table import SynonymTable
 
 def logged(name, function):

@@ -19,6 +19,8 @@ from textattack_certified.synonyms.table_files import export_table
 from textattack_certified.threat.coverage import note_coverage
 from textattack_certified.threat.model import ThreatModel
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 TABLE = {"good": ["fine", "nice"], "bad": ["poor"]}
 
 

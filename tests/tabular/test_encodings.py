@@ -16,6 +16,8 @@ from ..data.test_data_formats import pairs, workbook
 from ..data.test_reader import written
 from ..synonyms.test_table_formats import swaps
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 # Model-written words of reviews, for each language.
 FRENCH = "très café créé été déçu naïve film génial œuvre scène drôle ennuyeux à voir rôle école"
 GERMAN = "schön großartig Film müde langweilig für Bühne spät Ärger gut würde völlig süß böse"

@@ -79,13 +79,13 @@ def test_a_large_run_gives_the_records_of_texts_taken_one_by_one(monkeypatch, ki
     for seed in range(5):
         model, rng = random_model(seed), random.Random(seed)
         items = [Item(row, random_text(rng), rng.choice([None, 0, 1])) for row in range(40)]
-        expected = [next(kind(model, model.threat).decide([item])) for item in items]
+        expected = [next(kind(model, model.threat, Options()).decide([item])) for item in items]
         with monkeypatch.context() as patch:
             patch.setattr(threads, "_allowed", lambda: count)
             patch.setattr(chunk_bounds, "_MANY_TOKENS", 0)
             patch.setattr(text_slots, "_MAX_REMEMBERED_BYTES", 0)
             chunks = (items[first : first + 7] for first in range(0, 40, 7))
-            assert list(kind(model, model.threat).decide_chunks(chunks)) == expected
+            assert list(kind(model, model.threat, Options()).decide_chunks(chunks)) == expected
         verdicts |= {record.verdict for record in expected}
     assert verdicts == {"certified", "falsified", "misclassified"}
 

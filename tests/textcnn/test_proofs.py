@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.check.verdicts import refutation
+from textattack_certified.checking.verdicts import refutation
 from textattack_certified.runs.options import Options
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.kernels.shape import Convolutions

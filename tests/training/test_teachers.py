@@ -87,7 +87,7 @@ def test_a_teachers_classes_are_matched_by_name(tmp_path):
 
 @pytest.mark.parametrize("names", [["spam", "ham"], ["negative", "neutral", "positive"]])
 def test_a_teacher_of_other_classes_is_refused(tmp_path, names):
-    with pytest.raises(tac.InputError, match=r"teacher's classes are .*--label-map"):
+    with pytest.raises(tac.InputError, match=r"teacher's classes are .*label_map="):
         ask_teacher(classifier(tmp_path / "teacher", names), ["good"], DATA)
 
 

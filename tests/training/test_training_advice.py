@@ -60,7 +60,7 @@ def test_a_smoothed_model_is_balanced_too(unit_settings, tmp_path):
 def test_only_skewed_data_is_warned_of(capsys, counts, warns):
     numbers = range(len(counts))
     note_skew(np.repeat(numbers, counts), Labels(numbers))
-    assert ("balance_classes=true" in capsys.readouterr().err) == warns
+    assert ("balance_classes=True" in capsys.readouterr().err) == warns
 
 
 def test_an_unbalanced_run_resumes_a_checkpoint_that_lacks_the_key():

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from textattack_certified.api.unused_keys import note_unused_keys
 
 import textattack_certified as tac
 from textattack_certified.models.storage import read_config
@@ -62,7 +61,7 @@ def test_a_key_without_effect_is_named(capsys, key, value, unused, used):
     name = "unit-gaussian" if key in ("xi", "eibc_alpha") else "demo"
     for others in (unused, used):
         recipe = load_recipe(name, {key: value} | others)
-        note_unused_keys(recipe, {key}, load_threat(recipe.threat or "starter"))
+        recipe.note_unused({key}, load_threat(recipe.threat or "starter"))
         assert (f"Not using {key}" in capsys.readouterr().err) == (others is unused)
 
 

@@ -20,7 +20,7 @@ from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
 from textattack_certified.unit.training.word_slots import in_slots
 
-from ..check.test_check import forge
+from ..checking.test_check import forge
 from ..toys import PLAIN_REVIEWS, every_string, tiny_encoder
 from .test_unit import Keywords
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..blackbox.model_file import is_model_file
-from ..check import judges
-from ..check.folder import check_run
-from ..check.outcome import Outcome
+from ..checking import judges
+from ..checking.folder import check_run
+from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, find_model, read_config
 from ..reporting.collected import Results, folders_of
 from ..runs.locations import model_source

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..check.judges import Checker
-from ..check.replay import ReplayJudge
+from ..checking.judges import Checker
+from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..results import EXHAUSTIVE
 from ..runs.job import Job

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..check.judges import Checker, ModelSource
-from ..check.replay import ReplayJudge
+from ..checking.judges import Checker, ModelSource
+from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..models.storage import load_model
 from ..runs.options import Options

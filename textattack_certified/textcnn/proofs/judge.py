@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...check.judges import Checker
+from ...checking.judges import Checker
 from ...models.storage import read_config, read_stored
 from ...threat.model import ThreatModel
 from . import ibp, tree, window
