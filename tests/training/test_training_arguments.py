@@ -21,9 +21,9 @@ QUICK = {"epochs": 1, "eibc_steps": 1, "sample": 30, "held_out": 0}
         ("demo", {"vectors": {"good": np.ones(3)}}, "not a dict. Write the vectors to a text file"),
         ("demo", {"vectors": np.ones((2, 3))}, "not a ndarray"),
         ("unit-gaussian", {"vectors": "glove"}, "no key 'vectors'"),
-        ("demo", {"table_format": "solr"}, "--table-format is for a table's file"),
-        ("demo", {"skip_phrases": True}, "--skip-phrases is for a table's file"),
-        ("demo", {"encoding": "cp1252"}, "--encoding is for a text file"),
+        ("demo", {"table_format": "solr"}, "table_format= is for a table's file"),
+        ("demo", {"skip_phrases": True}, "skip_phrases=True is for a table's file"),
+        ("demo", {"encoding": "cp1252"}, "encoding= is for a text file"),
     ],
 )
 def test_an_argument_that_cannot_be_used_is_refused(tmp_path, recipe, arguments, message):
