@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..data.selection import Sampler
 from ..labels import Label
 from ..results import (
     OUTSIDE_THREAT,
@@ -21,6 +20,7 @@ from ..runs.consistency import CHECKSUM, MALFORMED, is_sample, recount
 from ..runs.shards import Shards
 from ..support.console import progress
 from ..support.errors import InputError, brief
+from ..support.sampling import Sampler
 from ..threat.coverage import coverage_of
 from ..threat.model import RULES_VERSION
 from ..threat.stored import read_threat

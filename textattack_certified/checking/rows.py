@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..data.selection import Sampler, parse_shard
 from ..runs.consistency import is_sample
+from ..support.sampling import Sampler, parse_shard
 
 
 def foreign_row(data: dict[str, Any], indices: list[int]) -> int | None:

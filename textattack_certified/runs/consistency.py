@@ -8,10 +8,10 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..data.selection import DataFingerprint, parse_shard
 from ..results import RECORDS, SUMMARY, Record, Tally, read_records, rules_version, without_tree
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
+from ..support.sampling import DataFingerprint, parse_shard
 from .shards import Shards, are_all_there
 
 CHECKSUM = "checksum"

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..data.selection import parse_shard
 from ..results import RECORDS, identity, read_summary
 from ..support.errors import InputError
 from ..support.files import differences, sha256
+from ..support.sampling import parse_shard
 
 # The folders of a run, each with its summary. A run that was not sharded has one.
 Shards = dict[Path, dict[str, Any]]

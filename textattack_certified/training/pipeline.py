@@ -12,7 +12,6 @@ import numpy as np
 
 from ..data.matching import check_same_class_numbers
 from ..data.reader import Dataset, Example
-from ..data.selection import Sampler
 from ..labels import Labels
 from ..models.base import Classifier
 from ..models.devices import usable_device
@@ -24,6 +23,7 @@ from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint, locked
 from ..support.processes import processes
+from ..support.sampling import Sampler
 from ..synonyms.transformations import WordSource
 from ..threat.coverage import note_coverage
 from ..threat.model import ThreatModel

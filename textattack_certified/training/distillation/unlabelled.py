@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data.reader import Dataset
-from ...data.selection import Sampler
 from ...support.errors import InputError
+from ...support.sampling import Sampler
 from ...threat.words import fold_case, splitter
 from ..recipe import StudentRecipe
 from ..stages import LabelledTexts, TrainingData
