@@ -374,7 +374,7 @@ def test_other_names_are_refused_with_a_reason(textattack):
 
 
 def test_the_guarantee_has_a_row_for_every_stock_recipe():
-    page = (Path(__file__).parents[2] / "docs" / "guarantee.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "threats.md").read_text()
     rows = re.findall(r"(?m)^\| `([\w-]+)` \| (yes|no) \| (yes|no) \|", page)
     assert {name: (threat == "yes", runs == "yes") for name, threat, runs in rows} == {
         name: (not recipe.not_covered, not recipe.not_run) for name, recipe in STOCK_RECIPES.items()
