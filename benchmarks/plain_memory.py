@@ -16,7 +16,7 @@ from textattack_certified.data.reader import Dataset
 from textattack_certified.runs.options import Options
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.textcnn.certifier import Certifier
-from textattack_certified.textcnn.kernels.network import Network
+from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.training.pipeline import make_trainer, prepare
@@ -52,7 +52,7 @@ def main() -> None:
     threat = ThreatModel.of(load_table(recipe.synonyms))
     data = prepare(recipe, [Dataset(longest("train", count))], lambda _: threat, None)
 
-    with patch.object(Network, "uses_kernels", False):
+    with patch.object(TorchNetwork, "uses_kernels", False):
         trainer = make_trainer(recipe, data)
         step = trainer.stages()[-1].step
         training = extra_mb(lambda: step(Step(0, 0, 0.5, np.random.default_rng(0))))

@@ -147,7 +147,7 @@ def test_get_grad_is_the_derivative(textattack):
             losses.append(np.logaddexp.reduce(logits) - logits[own])
         assert gradient[0] == pytest.approx((losses[0] - losses[1]) * 2**11, abs=1e-3)
 
-    from textattack_certified.attacks.embedding import word_swap
+    from textattack_certified.attacks.transformations import word_swap
 
     goal = textattack.goal_functions.UntargetedClassification(wrapper)
     search = textattack.search_methods.GreedyWordSwapWIR("gradient")

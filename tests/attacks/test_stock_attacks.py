@@ -10,8 +10,8 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.results import Tally, read_records
+from textattack_certified.stock.attack_recipes import STOCK_RECIPES
 from textattack_certified.stock.named import load_threat
-from textattack_certified.stock.recipes import STOCK_RECIPES
 from textattack_certified.support.downloads import Remote
 from textattack_certified.synonyms import sources
 

@@ -12,7 +12,7 @@ import textattack_certified as tac
 from textattack_certified.models import precision
 from textattack_certified.models.token_limit import TokenLimit
 from textattack_certified.textcnn.kernels import plain
-from textattack_certified.textcnn.kernels.network import Network
+from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.training import trainer as textcnn
 from textattack_certified.unit.encoder import Encoder
 
@@ -55,7 +55,7 @@ def test_training_in_groups_equals_the_kernels(
 ):
     options = QUIET | {"eibc_steps": 5, "ramp": 0, "threat": threat}
     tac.train("demo", out=tmp_path / "kernels", device="cpu", **options)
-    monkeypatch.setattr(Network, "uses_kernels", False)
+    monkeypatch.setattr(TorchNetwork, "uses_kernels", False)
     monkeypatch.setattr(textcnn, "_PLAIN_TOKENS_AT_ONCE", limit)
     sizes = small_memory(monkeypatch, memory)
     tac.train("demo", out=tmp_path / "plain", **options)

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
+from textattack_certified.stock.attack_recipes import STOCK_RECIPES
 from textattack_certified.stock.named import NAMED, load_threat
-from textattack_certified.stock.recipes import STOCK_RECIPES
 from textattack_certified.threat.typos import KEYBOARD
 from textattack_certified.threat.words import spellings
 

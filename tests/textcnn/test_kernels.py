@@ -13,7 +13,7 @@ from textattack_certified.runs.options import Options
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.device_bounds import DeviceBounds
 from textattack_certified.textcnn.kernels import evaluator, gradients, plain, pooling
-from textattack_certified.textcnn.kernels.network import Network
+from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.lexicon import Lexicon
 from textattack_certified.textcnn.model import TextCNN
@@ -129,7 +129,7 @@ def test_kernel_bounds_match_plain_torch(seed, bound):
 
 
 def outputs_and_gradients(model, batch: Batch, kernels, **options):
-    network = Network.of(model.weights)
+    network = TorchNetwork.of(model.weights)
     network.kernels = kernels
     embedding = torch.tensor(model.weights.embedding).double().requires_grad_()
     classes = torch.arange(batch.texts) % len(model.labels)

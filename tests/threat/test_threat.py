@@ -37,7 +37,7 @@ def test_every_character_splits_as_in_textattack(textattack):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_strings_are_those_of_word_swap_embedding(textattack, seed):
-    from textattack_certified.attacks.embedding import word_swap
+    from textattack_certified.attacks.transformations import word_swap
 
     rng = random.Random(seed)
     model, text = ThreatModel.of(random_table(rng), rng.choice([None, 1, 2])), random_text(rng, 4)

@@ -8,19 +8,19 @@ from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results
 from ..runs.options import Options
+from ..stock.attack_recipes import runnable
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..stock.named import NAMED
-from ..stock.recipes import runnable
 from ..support.errors import InputError
 from ..threat.table import SynonymTable
 from .certifiers import threat_for
-from .model import ModelSource, classifier_of
+from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job
 from .sources import DataSource, LabelMap, PathLike
 
 
 def attack(
-    model: ModelSource,
+    model: ModelLike,
     data: DataSource,
     *,
     search: str | None = None,

@@ -9,13 +9,13 @@ from ..reporting.gate import Gate
 from ..runs.options import Options
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from .certifiers import certifier_for
-from .model import ModelSource, classifier_of
+from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job
 from .sources import DataSource, LabelMap, PathLike
 
 
 def certify(
-    model: ModelSource,
+    model: ModelLike,
     data: DataSource,
     *,
     out: PathLike | None = None,

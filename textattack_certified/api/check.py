@@ -13,14 +13,14 @@ from ..models.storage import CONFIG, find_model, read_config
 from ..reporting.collected import Results, folders_of
 from ..runs.locations import model_source
 from ..runs.shards import read_shards, require_all
-from .model import ModelSource, classifier_of
+from .model import ModelLike, classifier_of
 from .sources import PathLike
 
 
 def check(
     results: Results | PathLike | Sequence[PathLike],
     *,
-    model: ModelSource | None = None,
+    model: ModelLike | None = None,
     sample: int | None = None,
     seed: int = 0,
 ) -> Outcome:

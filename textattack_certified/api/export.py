@@ -4,11 +4,11 @@ from pathlib import Path
 
 from ..models.methods import method_of, part
 from ..support.errors import InputError
-from .model import ModelSource, classifier_of
+from .model import ModelLike, classifier_of
 from .sources import PathLike
 
 
-def export(model: ModelSource, *, out: PathLike) -> Path:
+def export(model: ModelLike, *, out: PathLike) -> Path:
     """Write a TextCNN as `model.onnx` and `predictor.py`, which need onnxruntime alone.
 
     The model's certificates hold for `predictor.predict(texts)`. It reads texts by the same rules

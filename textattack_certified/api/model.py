@@ -12,7 +12,7 @@ from ..blackbox.model_file import ModelFile, is_model_file
 from ..data.reader import checked_text
 from ..data.selection import Item
 from ..labels import Label
-from ..models.base import Classifier, own_classifier
+from ..models.base import Classifier, needless_labels, own_classifier
 from ..models.methods import external_classifier
 from ..models.storage import load_model
 from ..results import Record
@@ -209,7 +209,7 @@ class Estimator(Protocol):
 
 
 # Pipelines and TextAttack's wrappers are callable. A tuple is a model with its tokenizer.
-ModelSource = Model | PathLike | Callable[[list[str]], object] | Estimator | tuple[object, object]
+ModelLike = Model | PathLike | Callable[[list[str]], object] | Estimator | tuple[object, object]
 
 
 def load(source: PathLike) -> Model:
@@ -230,7 +230,7 @@ def load(source: PathLike) -> Model:
 
 
 def smooth(
-    model: ModelSource,
+    model: ModelLike,
     *,
     synonyms: TableSource | None = None,
     threat: ThreatSource | None = None,
@@ -275,10 +275,7 @@ def classifier_of(model: Any, labels: Sequence[Label] | None = None) -> Classifi
     if classifier is None:
         return file.external(labels) if file else external_classifier(model, labels)
     if labels is not None and list(labels) != classifier.labels.values:
-        raise InputError(
-            f"labels= is for a model without class names, and this one has "
-            f"{classifier.labels.values}. Leave it out, or rename the data's with label_map=."
-        )
+        raise needless_labels(classifier.labels.values)
     return classifier
 
 

@@ -8,13 +8,13 @@ from ..reporting.collected import Results
 from ..runs.jobs import predictor
 from ..runs.options import Options
 from ..stock.choice import ThreatChoice
-from .model import ModelSource, classifier_of
+from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job
 from .sources import DataSource, LabelMap, PathLike
 
 
 def predict(
-    model: ModelSource,
+    model: ModelLike,
     data: DataSource,
     *,
     out: PathLike | None = None,

@@ -54,7 +54,7 @@ def train(
         out: The model's folder.
         data: Labelled texts, in any form that `predict` takes. A recipe may name its own.
         threat: The threat to train against, in any form that `certify` takes. It replaces the
-            recipe's table. Under typos, a TextCNN gets a reader that corrects them.
+            recipe's table. Under typos, a TextCNN learns to correct them.
         synonyms: The table to train against, in any form that `certify` takes.
         table_format, skip_phrases: As for `certify`.
         vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, or `random`.

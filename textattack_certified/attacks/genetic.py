@@ -82,9 +82,8 @@ class GeneticSearch(AlzantotGeneticAlgorithm):
         while left:
             spent = max(self._last_queries, self.goal_function.num_queries - before)
             if self._single_swaps and not known.all_scored and spent >= _QUERIES_BEFORE_SCORING_ALL:
-                known.queries = np.maximum(
-                    known.queries, self._single_swaps.queries(pop_member.result)
-                )
+                scored = self._single_swaps.queries(pop_member.result)
+                known.queries = np.maximum(known.queries, scored)
                 known.all_scored = True
             state = np.random.get_state()
             randoms = np.random.random_sample(left)

@@ -22,9 +22,9 @@ from ..smoothing.jobs import VOTING_KEYS
 from ..smoothing.votes import generator
 from ..support.errors import InputError, brief, nearest
 from ..threat.model import ThreatModel
-from .recipes import ExactAttack, GeneticAttack, GreedyAttack
 from .stock import describe_attack, stock_attack
 from .tfhub import DEFAULT_THRESHOLD, sentence_constraint
+from .within_threat import ExactAttack, GeneticAttack, GreedyAttack
 from .wrapper import Wrapper
 
 _SEARCHES: dict[str, Any] = {"genetic": GeneticAttack, "greedy": GreedyAttack, "exact": ExactAttack}

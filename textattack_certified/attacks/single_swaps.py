@@ -10,8 +10,8 @@ from textattack.goal_functions import UntargetedClassification
 from textattack.transformations import WordSwapEmbedding
 
 from ..support.arrays import Array
-from .embedding import ThreatSwap
 from .text import SpanText
+from .transformations import ThreatSwap
 from .wrapper import Wrapper
 
 WORTH_TRYING = -1

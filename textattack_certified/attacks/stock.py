@@ -12,7 +12,7 @@ from textattack.attack_args import ATTACK_RECIPE_NAMES
 from textattack.shared import AttackedText
 
 from ..models.base import Classifier
-from ..stock import recipes as stock
+from ..stock import attack_recipes as stock
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..synonyms.sources import counter_fitted_embedding

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ..labels import Labels
+from ..models.base import needless_labels
 from ..models.cuts import words_cut_by_tokenizer
 from ..models.devices import OneDNNLinear, moved
 from ..models.precision import full_precision
@@ -278,10 +279,7 @@ def _labels_of(config: Any, labels: Any) -> Labels:
     if not has_names:
         return given
     if not _agree(given, own):
-        raise InputError(
-            f"labels= is for a model without class names, and this one has {names}. Leave it out, "
-            "or rename the data's with label_map=."
-        )
+        raise needless_labels(names)
     return own
 
 

@@ -8,16 +8,16 @@ from ..models.base import Classifier
 from ..results import EXHAUSTIVE
 from ..runs.job import Job
 from ..runs.options import Options
+from ..runs.predictor import Predictor
 from ..smoothing import judge
 from ..smoothing.jobs import SmoothedCertifier, SmoothedPredictor
 from ..smoothing.model import SmoothedClassifier
 from ..threat.model import ThreatModel
 from .audit.certifier import ExhaustiveCertifier
-from .predictor import ExternalPredictor
 
 
 def predictor(model: Any, threat: ThreatModel, options: Options) -> Job:
-    job = SmoothedPredictor if isinstance(model, SmoothedClassifier) else ExternalPredictor
+    job = SmoothedPredictor if isinstance(model, SmoothedClassifier) else Predictor
     return job(model, threat, options)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..labels import FASTTEXT_PREFIX, Label, Labels, label_key, number_if_whole, plain_value
+from ..models.base import needless_labels
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
 from .model import as_probabilities, given_labels, with_winners
@@ -80,10 +81,7 @@ def classes_and_labels(row: NamedRow, labels: Any) -> tuple[list[Label], Labels]
     if all(name in given for name in classes):
         return sorted(classes, key=given.index), given
     if any(name in given or not label_key(name).lstrip("-").isdigit() for name in classes):
-        raise InputError(
-            f"labels= is for a model without class names, and this one has {classes}. Leave it "
-            "out, or rename the data's with label_map=."
-        )
+        raise needless_labels(classes)
     return classes, given
 
 

@@ -80,9 +80,8 @@ class WrappedClassifier(BlackBox):
             named = Labels(range(classes))
         super().__init__(named, type(wrapper).__name__, identity)
         if ours is not None and not ours.external:
-            self.inner_threat = (
-                ThreatModel.of(ours.threat.table) if ours.threat.is_table else ours.threat
-            )
+            threat = ours.threat
+            self.inner_threat = ThreatModel.of(threat.table) if threat.is_table else threat
         if self._columns == 1:
             reading = "logit" if self._gives_logits else "probability"
             note(

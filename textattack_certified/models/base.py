@@ -132,6 +132,13 @@ class Classifier(ABC):
         raise NotImplementedError(f"A {cls.kind} model cannot be stored.")
 
 
+def needless_labels(names: object) -> InputError:
+    return InputError(
+        f"labels= is for a model without class names, and this one has {names}. Leave it out, "
+        "or rename the data's with label_map=."
+    )
+
+
 def own_classifier(wrapper: Any) -> Classifier | None:
     """The model inside what `Model.wrapper()` returned, and None for any other object.
 

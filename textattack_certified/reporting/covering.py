@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..results import Record
+from ..stock.attack_recipes import STOCK_RECIPES
 from ..stock.named import NAMED
-from ..stock.recipes import STOCK_RECIPES
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 

@@ -14,7 +14,7 @@ from ..support.console import note
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from .model import Requirement, SmoothedClassifier
-from .votes import DEFAULT_MAX_VOTES, PILOT_VOTES, Evidence, Voting, tally
+from .votes import DEFAULT_MAX_VOTES, PILOT_VOTES, Evidence, Voting, count_votes
 
 VOTING_KEYS = ("confidence", "votes", "max_votes")
 
@@ -115,4 +115,4 @@ class SmoothedCertifier(_VotingJob):
 
     def _count_votes(self, item: Item, votes: int, purpose: str) -> Array:
         draw = self.model.votes(item.text, self.seed, purpose)
-        return tally(draw(votes), len(self.model.labels))
+        return count_votes(draw(votes), len(self.model.labels))

@@ -12,14 +12,14 @@ from ..models.base import Classifier
 from ..results import UNSMOOTHED
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
-from .votes import NO_CLASS, Draw, generator, tally
+from .votes import NO_CLASS, Draw, count_votes, generator
 
 # The bound of a model that answers by a vote.
 SMOOTHING = "smoothing"
 # The size of the vote that TextAttack sees as a smoothed model's scores.
 WRAPPER_VOTES = 32
 # Given a count, returns the base classifier's scores for that many new noisy copies of one text.
-Sampler = Callable[[int], Array]
+NoisyScores = Callable[[int], Array]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class SmoothedClassifier(Classifier):
     bounds = (SMOOTHING,)
 
     @abstractmethod
-    def sampler(self, text: str, rng: np.random.Generator) -> Sampler:
+    def sampler(self, text: str, rng: np.random.Generator) -> NoisyScores:
         """A source of independent samples for this text, with its noise from `rng`."""
 
     @abstractmethod
@@ -84,7 +84,7 @@ class SmoothedClassifier(Classifier):
         for row, text in zip(rows, texts, strict=True):
             sample = self.sampler(text, generator(text, 0, "wrapper"))
             base_scores = sample(WRAPPER_VOTES)
-            counts = tally(_votes(base_scores), len(self.labels))
+            counts = count_votes(_votes(base_scores), len(self.labels))
             finite_scores = np.nan_to_num(base_scores.astype(np.float64))
             mean_softmax = softmax(finite_scores, axis=1).mean(axis=0)
             row[:] = counts + mean_softmax / 2 if counts.any() else np.nan

@@ -8,7 +8,7 @@ import numpy as np
 from ..labels import Labels
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
-from .model import Requirement, Sampler, SmoothedClassifier
+from .model import NoisyScores, Requirement, SmoothedClassifier
 from .substitution import Substitution, describe_ceiling, shift
 
 _DRAWS_AT_ONCE = 1024
@@ -29,7 +29,7 @@ class SubstitutionSmoothed(SmoothedClassifier):
     def unsmoothed_scores(self, text: str) -> Array:
         return self.base_scores([text])
 
-    def sampler(self, text: str, rng: np.random.Generator) -> Sampler:
+    def sampler(self, text: str, rng: np.random.Generator) -> NoisyScores:
         cache: dict[str, Array] = {}
 
         def sample(count: int) -> Array:

@@ -75,7 +75,7 @@ class Voting:
     def predict(self, draw: Draw, classes: int) -> int | None:
         """The smoothed model's class, wrong with probability at most alpha, or None to abstain."""
         if self.votes:
-            return self.winner(tally(draw(self.votes), classes))
+            return self.winner(count_votes(draw(self.votes), classes))
         counts = np.zeros(classes, np.int64)
         drawn = 0
         most = min(self.max_votes, _MAX_PREDICT_VOTES)
@@ -83,7 +83,7 @@ class Voting:
         alpha_each = self.alpha / (classes - 1)
         while drawn < most:
             size = min(max(_FIRST_ROUND, drawn), most - drawn)
-            counts += tally(draw(size), classes)
+            counts += count_votes(draw(size), classes)
             drawn += size
             second, first = np.sort(counts)[-2:]
             if shows_above(first, first + second, 0.5, alpha_each):
@@ -136,6 +136,6 @@ class Voting:
         return bool(shows_above(hits + left, draws + left, tau, self.alpha))
 
 
-def tally(votes: Array, classes: int) -> Array:
+def count_votes(votes: Array, classes: int) -> Array:
     """How many votes each class got."""
     return np.bincount(votes[votes != NO_CLASS], minlength=classes)

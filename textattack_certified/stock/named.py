@@ -18,8 +18,8 @@ from ..threat.model import ThreatModel
 from ..threat.rules import Rules
 from ..threat.stored import threat_stored_at
 from ..threat.typos import Edit, any_edit
+from .attack_recipes import STOCK_RECIPES, STOP_WORDS
 from .derived import by_rules, is_attack, threat_in_file, threat_of_attack
-from .recipes import STOCK_RECIPES, STOP_WORDS
 
 _TEXTFOOLER_STOP_WORDS = Path(__file__).parents[1] / "assets" / "textfooler-stop-words.txt"
 

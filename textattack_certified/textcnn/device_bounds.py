@@ -10,7 +10,7 @@ from ..models.devices import moved
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
 from ..training.stages import leads
-from .kernels.network import Network
+from .kernels.network import TorchNetwork
 from .kernels.weights import Weights
 
 _TOKENS_AT_ONCE = 4096
@@ -18,7 +18,7 @@ _TOKENS_AT_ONCE = 4096
 
 class DeviceBounds:
     def __init__(self, weights: Weights, device: str) -> None:
-        self._network = Network.of(weights)
+        self._network = TorchNetwork.of(weights)
         self._network.kernels = False
         self._embedding = torch.tensor(weights.embedding, device=moved(self._network, device))
         self._limit = TokenLimit(_TOKENS_AT_ONCE)

@@ -106,13 +106,13 @@ class TextCNN(Classifier):
     def gradient(self, text: str) -> tuple[Array, Array]:
         import torch
 
-        from .kernels.network import Network
+        from .kernels.network import TorchNetwork
 
         rows = self.vocabulary.encode(self.tokens(text))
         starts = np.zeros(len(rows) + 1, np.int32)
         tokens = np.arange(len(rows), dtype=np.int32)
         batch = Batch(rows, starts, starts[:0], tokens, np.array([0, len(rows)]))
-        network = Network.of(self.weights)
+        network = TorchNetwork.of(self.weights)
         network.kernels = False
         with torch.enable_grad():
             embedded = torch.tensor(self.weights.embedding[rows]).double().requires_grad_()

@@ -12,7 +12,7 @@ from ..labels import Labels
 from ..models.base import Parts
 from ..models.precision import full_precision
 from ..models.token_limit import TOKENS_AT_ONCE
-from ..smoothing.model import Requirement, Sampler, SmoothedClassifier
+from ..smoothing.model import NoisyScores, Requirement, SmoothedClassifier
 from ..support.arrays import Array
 from ..support.errors import excerpt
 from ..support.huggingface import mean_rows
@@ -148,7 +148,7 @@ class GaussianModel(SmoothedClassifier):
         with full_precision(embedding.device):
             return self.encoder.head(self.represent(vectors[None])).cpu().numpy()
 
-    def sampler(self, text: str, rng: np.random.Generator) -> Sampler:
+    def sampler(self, text: str, rng: np.random.Generator) -> NoisyScores:
         embedding = self.encoder.embedding
         rows, _ = self.encode(text)
         vectors = embedding[torch.as_tensor(rows, device=embedding.device)]

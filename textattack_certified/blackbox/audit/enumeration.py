@@ -10,9 +10,9 @@ from ...threat.model import ThreatModel
 from ...threat.words import substitute
 
 # A word's position in the text, and what is written there in its place.
-Swap = tuple[int, str]
+Replacement = tuple[int, str]
 # Swaps at different positions, in the order of the positions.
-Swaps = tuple[Swap, ...]
+Replacements = tuple[Replacement, ...]
 
 # A word's typos are many and alike. Its worst few leave room for the swaps of other words.
 _SHORTLIST_PER_WORD = 8
@@ -38,10 +38,10 @@ class Variants:
     def candidates(self, position: int) -> list[str]:
         return self._of_word(self._words[position])
 
-    def string(self, swaps: Swaps) -> str:
+    def string(self, swaps: Replacements) -> str:
         return substitute(self.text, self._spans, dict(swaps))
 
-    def with_exactly(self, count: int) -> Iterator[Swaps]:
+    def with_exactly(self, count: int) -> Iterator[Replacements]:
         """Every choice of that many swaps, once. None of them is kept in memory."""
         for positions in combinations((at for at, _ in self.first_swaps), count):
             for words in product(*map(self.candidates, positions)):
@@ -51,9 +51,9 @@ class Variants:
 class Shortlist:
     """The single swaps that left the least margin, the worst first, and their combinations."""
 
-    def __init__(self, margins: Mapping[Swap, float]) -> None:
+    def __init__(self, margins: Mapping[Replacement, float]) -> None:
         self._margins = margins
-        self.swaps: list[Swap] = []
+        self.swaps: list[Replacement] = []
         listed: Counter[int] = Counter()
         for swap in sorted(margins, key=margins.__getitem__):
             position, _ = swap
@@ -61,18 +61,18 @@ class Shortlist:
             if listed[position] <= _SHORTLIST_PER_WORD and len(self.swaps) < _SHORTLIST_LENGTH:
                 self.swaps.append(swap)
 
-    def extensions(self, swaps: Swaps) -> Iterator[Swaps]:
+    def extensions(self, swaps: Replacements) -> Iterator[Replacements]:
         """`swaps` and one more, the worst first."""
         taken = dict(swaps)
         return (tuple(sorted((*swaps, new))) for new in self.swaps if new[0] not in taken)
 
-    def likeliest(self, most: int) -> Iterator[list[Swaps]]:
+    def likeliest(self, most: int) -> Iterator[list[Replacements]]:
         """Up to `most` pairs, then triples, and so on, each as if their harms added up."""
-        found: list[Swaps] = [(swap,) for swap in self.swaps]
+        found: list[Replacements] = [(swap,) for swap in self.swaps]
         while True:
             extended = (longer for each in found[:_BEAM_WIDTH] for longer in self.extensions(each))
             found = heapq.nsmallest(most, dict.fromkeys(extended), key=self._total_margin)
             yield found
 
-    def _total_margin(self, swaps: Iterable[Swap]) -> float:
+    def _total_margin(self, swaps: Iterable[Replacement]) -> float:
         return sum(map(self._margins.__getitem__, swaps))

@@ -11,7 +11,7 @@ import numpy as np
 from ...support.arrays import Array
 from ...threat.model import ThreatModel
 from .answers import NARROW, Answers, margins
-from .enumeration import Shortlist, Swap, Swaps, Variants
+from .enumeration import Replacement, Replacements, Shortlist, Variants
 
 T = TypeVar("T")
 # It yields strings, is sent their scores, and in the end returns a T.
@@ -36,7 +36,7 @@ _MOST_REQUEST_CHARACTERS = 1_000_000
 
 class _Answer(NamedTuple):
     margin: float
-    swaps: Swaps
+    swaps: Replacements
     scores: Array
 
 
@@ -82,8 +82,8 @@ class StringSearch:
         # Strings with more swaps than that get what the proof leaves of the budget.
         self._spare = budget - self.counts[-1]
 
-        self._breaking: Swaps | None = None
-        self._guessed: set[Swaps] = set()
+        self._breaking: Replacements | None = None
+        self._guessed: set[Replacements] = set()
         self._safe_inputs: OrderedDict[bytes, float] = OrderedDict()
         self._drift = 0.0
         # These three go by the number of swaps.
@@ -138,7 +138,7 @@ class StringSearch:
             return False
         return self._breaking is None or (self._fewest and count < len(self._breaking))
 
-    def _single_swaps(self) -> Asking[dict[Swap, float]]:
+    def _single_swaps(self) -> Asking[dict[Replacement, float]]:
         """One swap of each word, and then the other swaps of the words that mattered most."""
         variants = self._variants
         # If they cannot all be tried, half the budget is kept for their combinations.
@@ -151,7 +151,7 @@ class StringSearch:
 
     def _greedy(self, shortlist: Shortlist) -> Asking[None]:
         """Add the swap that leaves the least margin, again and again up to the cap."""
-        swaps: Swaps = tuple(shortlist.swaps[:1])
+        swaps: Replacements = tuple(shortlist.swaps[:1])
         while swaps and len(swaps) < self.cap:
             width = _GREEDY_STEP_STRINGS
             if len(swaps) >= self._provable:
@@ -166,16 +166,16 @@ class StringSearch:
             swaps = self._breaking
             yield from self._guess(swaps[:at] + swaps[at + 1 :] for at in range(len(swaps)))
 
-    def _guess(self, choices: Iterable[Swaps]) -> Asking[dict[Swaps, float]]:
+    def _guess(self, choices: Iterable[Replacements]) -> Asking[dict[Replacements, float]]:
         """Ask about a few strings out of turn, and rank those that keep their class."""
         new = [swaps for swaps in choices if swaps and swaps not in self._guessed]
         self._guessed.update(new)
-        ranks: dict[Swaps, float] = {}
+        ranks: dict[Replacements, float] = {}
         yield from self._ask(new, ranks)
         return ranks
 
     def _ask(
-        self, choices: Iterable[Swaps], ranks: dict[Swaps, float] | None = None
+        self, choices: Iterable[Replacements], ranks: dict[Replacements, float] | None = None
     ) -> Asking[None]:
         """Ask about strings that have one number of swaps, until one of them breaks the text.
 
@@ -194,7 +194,9 @@ class StringSearch:
             self.strings += len(request)
             yield from self._ask_at_once(request, ranks)
 
-    def _ask_at_once(self, request: list[Swaps], ranks: dict[Swaps, float] | None) -> Asking[None]:
+    def _ask_at_once(
+        self, request: list[Replacements], ranks: dict[Replacements, float] | None
+    ) -> Asking[None]:
         assert self.own is not None
         strings = list(map(self._variants.string, request))
         keys = list(map(self._key, self._answers.input_keys(strings)))
@@ -226,7 +228,7 @@ class StringSearch:
         if len(self._safe_inputs) > _REMEMBERED_INPUTS:
             self._safe_inputs.popitem(last=False)
 
-    def _judge(self, swaps: Swaps, key: bytes, scores: Array) -> float | None:
+    def _judge(self, swaps: Replacements, key: bytes, scores: Array) -> float | None:
         """The string's margin, if it surely keeps the text's class."""
         assert self.own is not None
         answer = _Answer(float(margins(scores, self.own)), swaps, scores)

@@ -28,7 +28,7 @@ class Outputs(NamedTuple):
     worst: Tensor | None
 
 
-class Network(nn.Module):
+class TorchNetwork(nn.Module):
     """The layers run on the kernels on a CPU, and in plain torch elsewhere or without `kernels`."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Network(nn.Module):
         self.output = nn.Linear(hidden, classes)
 
     @classmethod
-    def of(cls, weights: Weights) -> "Network":
+    def of(cls, weights: Weights) -> "TorchNetwork":
         """A trained model in float64, the precision that defines it."""
         tensors = {
             name: torch.tensor(array)

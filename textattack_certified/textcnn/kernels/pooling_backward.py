@@ -18,7 +18,7 @@ from .boxes import CENTRE, RADIUS, WORD
 from .pooling import LOW, OWN, Pooled
 from .shape import Convolutions
 
-# The columns of `_Workspace.winners`: the layer of the inputs, the window's position in the padded
+# The columns of `_GradientWorkspace.winners`: the layer of the inputs, the window's position in the padded
 # texts, and its index in a panel of `Pooled.word`, which is -1 for the slots' own words.
 _LAYER, _POSITION, _CHOICE = range(3)
 # For one feature and text: two winners for each of three sides.
@@ -41,7 +41,7 @@ class _Job(NamedTuple):
     to_filters: Array
 
 
-class _Workspace(NamedTuple):
+class _GradientWorkspace(NamedTuple):
     """One worker's lists for the current feature, and for the current term of that feature.
 
     Attributes:
@@ -186,7 +186,7 @@ def _allocate_and_run(job: _Job, worker: int, count: int) -> None:
     most = _MOST_WINNERS * len(job.texts.firsts) + 1
     size = job.inputs.shape[2]
     real = job.inputs.dtype
-    workspace = _Workspace(
+    workspace = _GradientWorkspace(
         winners=np.empty((most, 3), np.int64),
         amounts=np.empty(most, real),
         places=np.empty(most, np.int64),
@@ -199,7 +199,7 @@ def _allocate_and_run(job: _Job, worker: int, count: int) -> None:
 
 
 @kernel
-def _backward(job: _Job, workspace: _Workspace, worker: int, count: int) -> None:
+def _backward(job: _Job, workspace: _GradientWorkspace, worker: int, count: int) -> None:
     """`pool_backward`, for one worker's columns of every row, so that each sum has one order."""
     gradient, where, chosen, inputs, filters, blocks, texts, first_side, epsilon = job[:9]
     to_inputs = job.to_inputs

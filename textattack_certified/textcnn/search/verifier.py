@@ -20,7 +20,7 @@ from .term_table import TermTable
 _DESCENT_STEPS = 4
 
 # Position to embedding row.
-Swaps = dict[int, int]
+ChosenRows = dict[int, int]
 # Position to option, the most harmful swap first.
 _Picks = dict[int, int]
 # In the form of `proofs.tree.Tree`.
@@ -28,7 +28,7 @@ Tree = list[tuple[int, list[int]] | None]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     """A tree for each rival class if the text is proved, or swaps that break it, or neither.
 
     No single one of the swaps can be undone.
@@ -36,7 +36,7 @@ class Outcome:
 
     nodes: int
     trees: dict[int, Tree] | None = None
-    swaps: Swaps | None = None
+    swaps: ChosenRows | None = None
 
 
 @dataclass(eq=False)
@@ -79,13 +79,13 @@ class Verifier:
         cap: int | None,
         budget: int,
         exact: bool,
-    ) -> Outcome:
+    ) -> SearchResult:
         """`options` lists each position's embedding rows, its own first.
 
         Unless `exact`, only the roots are bounded.
         """
         if not options or not np.isfinite(self.allowance):
-            return Outcome(0)
+            return SearchResult(0)
         return _Search(self, options, own_class, cap, budget).run(exact)
 
 
@@ -114,7 +114,7 @@ class _Search:
         self._sizes = np.diff(self._choices.starts)
         self._tried: set[tuple[int, bytes]] = set()
 
-    def run(self, exact: bool) -> Outcome:
+    def run(self, exact: bool) -> SearchResult:
         """Always work on the open node with the lowest bound, whichever rival class it is for."""
         roots = [_Node(c) for c in range(len(self._verifier.output)) if c != self._class]
         arrival = count()
@@ -124,7 +124,7 @@ class _Search:
         while queue:
             _, _, node = heapq.heappop(queue)
             if node.parent is not None and nodes >= self._budget:
-                return Outcome(nodes)
+                return SearchResult(nodes)
             nodes += 1
             allowed = self._allowed(node)
             relaxed = self._relax(allowed, node.rival)
@@ -133,18 +133,18 @@ class _Search:
             if bound > self._verifier.allowance:
                 continue
             if not exact:
-                return Outcome(nodes)
+                return SearchResult(nodes)
             steps = _DESCENT_STEPS if node.parent is None else 0
             if found := self._counterexample(picks, node.rival, steps):
                 swaps = {t: int(self._rows[pick]) for t, pick in _prune(found, self._flips).items()}
-                return Outcome(nodes, swaps=swaps)
+                return SearchResult(nodes, swaps=swaps)
             self._split(node, allowed, relaxed)
             near_tie |= not node.children  # A single text, with a margin inside the allowance.
             for child in node.children:
                 heapq.heappush(queue, (bound, next(arrival), child))
         if near_tie:
-            return Outcome(nodes)
-        return Outcome(nodes, trees={root.rival: root.preorder() for root in roots})
+            return SearchResult(nodes)
+        return SearchResult(nodes, trees={root.rival: root.preorder() for root in roots})
 
     def _allowed(self, node: _Node) -> Array:
         """A flag for each option."""

@@ -52,7 +52,7 @@ def choose_corrections(
 
 
 def lower_case_edits(threat: ThreatModel) -> tuple[Edit, ...]:
-    """The attackers' edits, as a reader meets them once it has folded a token's case."""
+    """The attackers' edits, as the model meets them once it has folded a token's case."""
     edits = [edit for rules in threat.typo_rules for edit in rules.edits]
     folded = (
         replace(edit, letters="".join(sorted(set(fold_case(edit.letters))))) for edit in edits

@@ -112,12 +112,12 @@ class EncodedTexts:
         attackers = self.attackers.count
         lengths = [len(text) * attackers for text in self._held_out[::attackers]]
 
-        def tally(groups: list[Array]) -> Array:
+        def count_all(groups: list[Array]) -> Array:
             cuts = _MEASURED_AT_ONCE
             parts = (each[i : i + cuts] for each in groups for i in range(0, len(each), cuts))
             return np.sum([self._correct_and_certified(logits, part) for part in parts], axis=0)
 
-        correct, certified = limit.run(lengths, tally).tolist()
+        correct, certified = limit.run(lengths, count_all).tolist()
         return {"clean_accuracy": correct / count, "certified_accuracy": certified / count}
 
     def _correct_and_certified(self, logits: Logits, chosen: Array) -> tuple[int, int]:

@@ -24,7 +24,7 @@ from ...training.stages import (
     leads,
     prefixed,
 )
-from ..kernels.network import Network
+from ..kernels.network import TorchNetwork
 from ..kernels.shape import Convolutions
 from ..kernels.weights import Weights
 from ..model import TextCNN
@@ -97,9 +97,9 @@ class TextCNNTrainer:
         self._average = {name: tensor.clone() for name, tensor in initial.items()}
         self._averaged_steps = torch.zeros(())
 
-    def _make_network(self) -> Network:
+    def _make_network(self) -> TorchNetwork:
         recipe = self._recipe
-        return Network(
+        return TorchNetwork(
             Convolutions(tuple(recipe.widths), recipe.filters),
             dimensions=self._embedding.shape[1],
             projection=recipe.projection,

@@ -1,4 +1,4 @@
-"""TextAttack's recipes by name: which a certificate can cover, and which `attack` can run."""
+"""TextAttack's attack recipes: which a certificate can cover, and which `attack` can run."""
 
 from dataclasses import dataclass
 

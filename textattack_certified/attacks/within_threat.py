@@ -21,10 +21,10 @@ from ..runs.options import Options
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-from .embedding import transformation_of
 from .exact import ExactSearch
 from .genetic import GeneticSearch
 from .text import SpanText
+from .transformations import transformation_of
 
 
 def _threat(wrapper: ModelWrapper, choice: ThreatChoice) -> ThreatModel:
