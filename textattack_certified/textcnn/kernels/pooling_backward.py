@@ -18,8 +18,8 @@ from .boxes import CENTRE, RADIUS, WORD
 from .pooling import LOW, OWN, Pooled
 from .shape import Convolutions
 
-# The columns of `_GradientWorkspace.winners`: the layer of the inputs, the window's position in the padded
-# texts, and its index in a panel of `Pooled.word`, which is -1 for the slots' own words.
+# The columns of `_GradientWorkspace.winners`: the layer of the inputs, the window's position in
+# the padded texts, and its index in a panel of `Pooled.word`, which is -1 for the slots' own words.
 _LAYER, _POSITION, _CHOICE = range(3)
 # For one feature and text: two winners for each of three sides.
 _MOST_WINNERS = 6
