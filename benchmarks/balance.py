@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 
 from .common import show
 

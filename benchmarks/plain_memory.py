@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.data.item import Item
-from textattack_certified.data.reader import Dataset
 from textattack_certified.runs.options import Options
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.textcnn.certifier import Certifier

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset, Example
+from textattack_certified.data.dataset import Dataset, Example
 
 from .common import COMMAND, Usage, seconds, show, whole_command
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 
 from .common import show, whole_command
 

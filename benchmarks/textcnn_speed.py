@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.kernels.batch import pack
 from textattack_certified.models.storage import load_model, save_model
 from textattack_certified.runs.options import Options

@@ -9,7 +9,7 @@ from textattack_certified import InputError
 from textattack_certified.synonyms.sources import load_table
 
 from .test_data_formats import pairs
-from .test_reader import written
+from .test_dataset import written
 
 pytestmark = pytest.mark.usefixtures("flags")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.data.selection import Selection
 from textattack_certified.labels import Labels
 

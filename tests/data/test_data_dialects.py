@@ -10,7 +10,7 @@ import openpyxl
 from xopen import xopen
 
 from textattack_certified import InputError
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.labels import label_key
 
 # Model-written and model-labelled.

@@ -9,12 +9,12 @@ import openpyxl
 import pytest
 
 import textattack_certified as tac
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.data.matching import check_same_class_numbers
-from textattack_certified.data.reader import Dataset
 from textattack_certified.data.selection import Selection
 from textattack_certified.labels import Labels
 
-from .test_reader import written
+from .test_dataset import written
 
 pytestmark = pytest.mark.usefixtures("flags")
 

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from xopen import xopen
 
-from .test_reader import COMMAS, ROWS, read, written
+from .test_dataset import COMMAS, ROWS, read, written
 
 # Each refusal is printed, and anything else ends the process. No refusal takes a tenth of the cap
 # on processor time, which is there to end a reader that has started on the whole file.
@@ -19,7 +19,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from textattack_certified import InputError
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.synonyms.sources import load_table
 for path in sys.argv[1:]:
     try:

@@ -9,11 +9,11 @@ from dataclasses import replace
 import pytest
 
 from textattack_certified import InputError
-from textattack_certified.data import benchmarks, vectors
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data import benchmarks
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.support import interop
 from textattack_certified.support.downloads import Remote
-from textattack_certified.synonyms import sources
+from textattack_certified.synonyms import sources, vectors
 
 
 def publish(server, real, content):

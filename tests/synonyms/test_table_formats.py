@@ -14,8 +14,8 @@ import pytest
 
 from textattack_certified import InputError
 from textattack_certified.support.limits import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
+from textattack_certified.synonyms.files import export_table
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.synonyms.table_files import export_table
 from textattack_certified.threat.coverage import note_coverage
 from textattack_certified.threat.model import ThreatModel
 

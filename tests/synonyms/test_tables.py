@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.data.vectors import load_vectors
 from textattack_certified.support.downloads import Remote
 from textattack_certified.synonyms import sources
 from textattack_certified.synonyms.sources import load_table
+from textattack_certified.synonyms.vectors import load_vectors
 
 EXPECTED = {"good": ("fine", "nice"), "café": ("bistro",)}
 

@@ -8,12 +8,12 @@ from collections import Counter
 import pytest
 
 from textattack_certified import InputError, certify
-from textattack_certified.data.reader import Dataset
-from textattack_certified.data.vectors import load_vectors
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.synonyms.sources import load_table, reads_text
+from textattack_certified.synonyms.vectors import load_vectors
 
 from ..data.test_data_formats import pairs, workbook
-from ..data.test_reader import written
+from ..data.test_dataset import written
 from ..synonyms.test_table_formats import swaps
 
 pytestmark = pytest.mark.usefixtures("flags")

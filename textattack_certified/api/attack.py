@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..data.reader import Dataset
+from ..data.dataset import Dataset
 from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results

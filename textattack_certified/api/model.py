@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ..blackbox.model_file import ModelFile, is_model_file
-from ..data.reader import checked_text
+from ..data.dataset import checked_text
 from ..data.selection import Item
 from ..labels import Label
 from ..models.base import Classifier, needless_labels, own_classifier

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..data.reader import Dataset
+from ..data.dataset import Dataset
 from ..labels import Label
 from ..reporting.collected import Results
 from ..runs.jobs import predictor

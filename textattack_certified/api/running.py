@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..blackbox.pairs import refuse_joined_pair
-from ..data.reader import Dataset
+from ..data.dataset import Dataset
 from ..data.selection import Selection
 from ..models.base import Classifier
 from ..reporting.collected import Results, just_written

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 
-from ..data.reader import Dataset
+from ..data.dataset import Dataset
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..synonyms.transformations import WordSource

@@ -44,12 +44,12 @@ def synonyms(
     as_json: o.Json = False,
 ) -> None:
     """Inspect a threat, or inspect, derive or export a synonym table."""
-    from ..data.reader import Dataset
+    from ..data.dataset import Dataset
     from ..data.selection import Selection
     from ..labels import Labels
     from ..stock.choice import ThreatChoice
     from ..synonyms import graph
-    from ..synonyms.table_files import export_table
+    from ..synonyms.files import export_table
     from ..threat.model import ThreatModel
     from ..threat.words import spellings
     from . import display
@@ -120,9 +120,9 @@ def synonyms(
 def _safer(corpus: set[str], vectors: str | None) -> "SynonymTable":
     import numpy as np
 
-    from ..data.vectors import load_vectors
     from ..synonyms.graph import safer_table
     from ..synonyms.sources import counter_fitted_embedding
+    from ..synonyms.vectors import load_vectors
 
     if vectors is not None:
         return safer_table(*load_vectors(vectors, corpus))

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..support.errors import InputError, excerpt
+from ..tabular.rows import Table, table_of_items
 from ..tabular.workbooks import Unreadable
 from .options import ReadOptions
-from .rows import Table, table_of_items
 
 PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
 _ROLES = ("system", "developer", "user", "assistant", "human", "gpt")

@@ -8,11 +8,11 @@ from itertools import islice
 
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt, nearest
+from ..tabular.rows import SAMPLE_ROWS, Row, Table, column_values, is_blank, is_number
 from . import names
 from .annotations import PRODIGY_ANSWERS
 from .headers import find_header
 from .options import ReadOptions
-from .rows import SAMPLE_ROWS, Row, Table, column_values, is_blank, is_number
 
 # With more rows than this, a column in which no value recurs does not hold labels.
 _FEW_ROWS = 20

@@ -12,13 +12,14 @@ from ..support.errors import InputError, brief
 from ..support.limits import MAX_TEXT_CHARACTERS
 from ..tabular import delimited
 from ..tabular.decoding import detect_encoding, read_lines
+from ..tabular.json_files import is_json, json_table
+from ..tabular.rows import SAMPLE_ROWS, Row, Table
 from ..tabular.unpacking import COMPRESSED_SUFFIXES, check_unpacked_size, open_bytes
 from ..tabular.workbooks import is_workbook
 from .headers import count_names
-from .json_files import is_json, json_table
-from .lines import LINE_COLUMN, LineFile, are_labels
+from .names import is_text_name
 from .options import ReadOptions
-from .rows import SAMPLE_ROWS, Row, Table
+from .text_files import LINE_COLUMN, LineFile, are_labels
 from .workbooks import workbook_table
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -52,7 +53,7 @@ def _table_by_format(
     unpacked = Path(path.stem) if path.suffix.lower() in COMPRESSED_SUFFIXES else path
     suffix = unpacked.suffix.lower()
     if suffix in _JSON_SUFFIXES or (suffix not in _TABLE_SUFFIXES and is_json(path, encoding)):
-        table = json_table(path, encoding, name, keys)
+        table = json_table(path, encoding, name, is_text_name, keys)
     else:
         table = _text_table(path, encoding, name, suffix, options)
     table.reads_text = keys is None

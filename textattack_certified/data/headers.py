@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..support.errors import InputError, excerpt
+from ..tabular.rows import Row, Table, column_values, is_blank, is_number
 from .names import TEXT, is_known_name, plain_name
 from .options import ReadOptions
-from .rows import Row, Table, column_values, is_blank, is_number
 
 _HEADER_WITHIN = 20
 _HEADING = re.compile(r"[^\W\d][\w/ -]*")

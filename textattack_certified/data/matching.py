@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..labels import Label, Labels, is_missing_mark, label_key
 from ..support.console import note
 from ..support.errors import InputError, excerpt
-from .reader import Dataset, Example
+from .dataset import Dataset, Example
 
 _PAIRS_SHOWN = 10
 _FEW_LINES = 4

@@ -7,9 +7,9 @@ from itertools import islice
 from ..labels import Label, Labels
 from ..support.errors import InputError
 from ..support.sampling import DataFingerprint, Sampler, parse_shard
+from .dataset import Dataset, Example
 from .item import Item
 from .matching import LabelMatcher
-from .reader import Dataset, Example
 
 
 class Selection:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..support.errors import InputError, excerpt
+from ..tabular.objects import hub_table, object_table, script_table
+from ..tabular.rows import Table, table_of_items
 from . import demo
 from .annotations import flattened
 from .benchmarks import benchmark_file, is_benchmark
 from .files import file_table
-from .objects import hub_table, object_table, script_table
 from .options import ReadOptions
-from .rows import Table, table_of_items
 
 
 def open_source(source: Any, options: ReadOptions) -> Table:

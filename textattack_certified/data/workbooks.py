@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, excerpt
+from ..tabular.rows import Row, Table
 from ..tabular.workbooks import NOTES_TITLE, open_sheets, sheet_rows
 from .headers import count_names
 from .options import ReadOptions
-from .rows import Row, Table
 
 _TOP_ROWS = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..data.reader import Dataset
+from ..data.dataset import Dataset
 from ..support.console import note
 from ..support.errors import InputError
 from ..synonyms.sources import load_table

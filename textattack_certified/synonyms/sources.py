@@ -22,7 +22,7 @@ from ..support.interop import import_textattack
 from ..tabular.decoding import read_lines
 from ..tabular.workbooks import is_workbook
 from ..threat.table import TABLE, SynonymTable
-from .table_files import read_table, table_from_pairs
+from .files import read_table, table_from_pairs
 from .transformations import WordSource, table_from_file, table_of
 
 JIA = Remote(
@@ -52,7 +52,7 @@ def load_table(
         source: A table's name, a file, a model's folder, a word-to-synonyms mapping or a TextAttack
             transformation.
         words: Gives the spellings to ask a transformation about, if it cannot list its own.
-        table_format: One of `table_files.FORMATS`. By default the file's content shows it.
+        table_format: One of `files.FORMATS`. By default the file's content shows it.
         skip_phrases: Leave out the synonyms of a file or a mapping that are not one word, and count
             them in `phrases_left_out`. Without it, such a synonym refuses the table.
         encoding: The code page of a text file that is not Unicode. Other sources pay it no heed.

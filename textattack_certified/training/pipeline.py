@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset, Example
 from ..data.matching import check_same_class_numbers
-from ..data.reader import Dataset, Example
 from ..labels import Labels
 from ..models.base import Classifier
 from ..models.devices import usable_device

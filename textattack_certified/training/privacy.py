@@ -12,8 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..data.vectors import load_vectors
 from ..support.huggingface import load_pretrained
+from ..synonyms.vectors import load_vectors
 from ..threat import wordnet
 from ..threat.joint import joined
 from ..threat.model import ThreatModel

@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from ...data.vectors import load_vectors
 from ...support.arrays import Array
 from ...support.console import note
 from ...synonyms.graph import components, neighbours
 from ...synonyms.listing import synonyms_for
+from ...synonyms.vectors import load_vectors
 from ...threat.model import ThreatModel
 from ...threat.table import SynonymTable
 from ...threat.words import fold_case

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data.reader import Dataset
+from ...data.dataset import Dataset
 from ...support.errors import InputError
 from ...support.sampling import Sampler
 from ...threat.words import fold_case, splitter

@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError
 from ..support.limits import MAX_LINE_CHARACTERS
-from ..tabular.decoding import read_lines
-from .names import is_text_name
+from .decoding import read_lines
 from .rows import Row, Table, table_of_columns, table_of_items
 
 _GAP = re.compile(r"[\s,]*")
@@ -24,7 +23,13 @@ def is_json(path: Path, encoding: str) -> bool:
     return re.match(r'\s*(\[\s*\{|\{\s*["}])', start) is not None
 
 
-def json_table(path: Path, encoding: str, name: str, keys: Sequence[str] | None = None) -> Table:
+def json_table(
+    path: Path,
+    encoding: str,
+    name: str,
+    is_text_name: Callable[[str], bool],
+    keys: Sequence[str] | None = None,
+) -> Table:
     """A list of records, one record on each line, or one object that holds the whole table."""
     in_array = _is_one_array(path, encoding)
 
@@ -33,7 +38,7 @@ def json_table(path: Path, encoding: str, name: str, keys: Sequence[str] | None 
 
     if not in_array:
         first = list(islice(values(), 2))
-        if len(first) == 1 and (table := _whole_document(first[0][1], name)):
+        if len(first) == 1 and (table := _whole_document(first[0][1], name, is_text_name)):
             return table
     return table_of_items(name, values, "line", keys)
 
@@ -105,7 +110,7 @@ def _read_more(pieces: Iterator[str], unfinished: int, name: str, line: int) -> 
     return "".join(parts)
 
 
-def _whole_document(content: Any, name: str) -> Table | None:
+def _whole_document(content: Any, name: str, is_text_name: Callable[[str], bool]) -> Table | None:
     """One object that holds a whole table, in the shapes that pandas and web services write."""
     if not isinstance(content, dict) or not content:
         return None

@@ -17,10 +17,9 @@ from ..tabular.decoding import checked_encoding, detect_encoding, read_lines
 from ..tabular.unpacking import open_bytes
 from ..tabular.workbooks import is_workbook
 from ..threat.table import SynonymTable
-from . import table_sheets as sheets
-from . import table_thesauri as thesauri
-from .table_entries import Reading
-from .table_json import json_table, word_entry
+from . import sheets, thesauri
+from .entries import Reading
+from .json_entries import json_table, word_entry
 
 _LINE_READERS = {
     "solr": thesauri.solr_entries,

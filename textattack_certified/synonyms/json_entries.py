@@ -9,8 +9,8 @@ from typing import Any
 
 from ..support.errors import InputError, brief, excerpt
 from ..threat.table import SynonymTable
-from .table_entries import Entry, Reading, listed, trimmed
-from .table_headers import find_header, plain_name
+from .entries import Entry, Reading, listed, trimmed
+from .headers import find_header, plain_name
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _KEY = re.compile(r'"([^"]*+)"\s*+:')

@@ -9,15 +9,15 @@ from ..labels import Label, label_key, number_if_whole, plain_value
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
+from ..tabular.rows import Row, is_blank
 from ..tabular.unpacking import file_stamp
 from ..tabular.workbooks import Unreadable
 from .annotations import only_label
 from .columns import choose_columns
-from .lines import WHOLE_LINES
+from .counts import Tally
 from .options import ReadOptions
-from .rows import Row, is_blank
 from .sources import open_source
-from .tally import Tally
+from .text_files import WHOLE_LINES
 
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum|count)\s*:?\s*", re.IGNORECASE)
 # The apostrophe that keeps a spreadsheet from running a label such as + as a formula.

@@ -11,7 +11,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import textattack_certified as tac
-from textattack_certified.data.reader import Dataset
+from textattack_certified.data.dataset import Dataset
 from textattack_certified.labels import Labels
 
 ROWS = [

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ..labels import Label, label_key
 from ..support.errors import excerpt
+from ..tabular.rows import Table
 from .columns import Columns, column_titles
-from .rows import Table
 
 _LABELS_SHOWN = 10
 

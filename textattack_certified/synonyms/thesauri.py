@@ -10,8 +10,8 @@ from ..support.errors import excerpt
 from ..tabular.decoding import read_lines
 from ..tabular.unpacking import open_bytes
 from ..threat.table import is_key
-from .table_entries import Entry, Reading, listed, trimmed, unquoted
-from .table_headers import Header, find_header
+from .entries import Entry, Reading, listed, trimmed, unquoted
+from .headers import Header, find_header
 
 Lines = Iterator[tuple[str, str]]  # Each line's place and text.
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt
 from ..threat.table import is_key
-from .table_entries import Entry, Reading, listed, trimmed, unquoted
-from .table_headers import Header, find_header, is_index_name, plain_name
-from .table_thesauri import is_comment
+from .entries import Entry, Reading, listed, trimmed, unquoted
+from .headers import Header, find_header, is_index_name, plain_name
+from .thesauri import is_comment
 
 # The columns are judged by the first rows. A later row that does not fit them is refused.
 _SAMPLE_ROWS = 2000

@@ -12,10 +12,10 @@ from ..support.limits import MAX_TABLE_BYTES
 from ..tabular import delimited
 from ..tabular.decoding import read_lines
 from ..tabular.workbooks import NOTES_TITLE, Unreadable, open_sheets, sheet_rows
-from .table_entries import Entry, Reading, unquoted
-from .table_headers import find_header
-from .table_rows import Row, has_header, row_entries
-from .table_thesauri import Lines, content_lines
+from .columns import Row, has_header, row_entries
+from .entries import Entry, Reading, unquoted
+from .headers import find_header
+from .thesauri import Lines, content_lines
 
 # Whether a format of rows begins with an index. For the other formats, the rows show it.
 INDEXED: dict[str | None, bool] = {"rows": False, "indexed": True}

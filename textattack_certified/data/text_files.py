@@ -11,10 +11,10 @@ from pathlib import Path
 from ..labels import FASTTEXT_PREFIX, label_key, whole_number
 from ..support.errors import InputError, excerpt
 from ..tabular.decoding import read_lines
+from ..tabular.rows import SAMPLE_ROWS, Row, Table
 from .headers import count_names
 from .names import is_text_name
 from .options import ReadOptions
-from .rows import SAMPLE_ROWS, Row, Table
 
 WHOLE_LINES = "each line is one text"
 # The --text-column that takes each line as it stands.
