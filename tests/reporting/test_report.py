@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.reporting.tables import interval
+from textattack_certified.reporting.tables.text import interval
 
 from ..checking.test_check import restate
 from ..toys import PLAIN_REVIEWS

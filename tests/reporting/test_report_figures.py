@@ -1,6 +1,5 @@
 """A report's totals, its alarm and its wording are true, in any order of its sources."""
 
-import ast
 import json
 import re
 import shutil
@@ -9,6 +8,7 @@ from graphlib import TopologicalSorter
 from itertools import permutations
 from pathlib import Path
 
+import grimp
 import pytest
 
 import textattack_certified as tac
@@ -255,18 +255,19 @@ def test_how_to_settle_words_never_asked_about_is_said_once(cli, textattack, tmp
 
 
 def reporting_modules():
-    return {path.stem: path.read_text() for path in Path(reporting.__file__).parent.glob("*.py")}
+    root = Path(reporting.__file__).parent
+    return {
+        ".".join(path.relative_to(root).with_suffix("").parts): path.read_text()
+        for path in root.rglob("*.py")
+    }
 
 
 def test_reporting_has_no_import_cycle():
-    imports = {}
-    for name, code in reporting_modules().items():
-        imports[name] = set()
-        for node in ast.walk(ast.parse(code)):
-            if isinstance(node, ast.ImportFrom) and node.level == 1:
-                imports[name] |= {node.module} if node.module else {a.name for a in node.names}
-    order = list(TopologicalSorter(imports).static_order())
-    assert order.index("collected") < order.index("page") < order.index("report")
+    graph = grimp.build_graph(tac.__name__, cache_dir=None)
+    names = [name for name in graph.modules if name.startswith(reporting.__name__)]
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in names}
+    order = [name.rpartition(".")[2] for name in TopologicalSorter(imports).static_order()]
+    assert order.index("collected") < order.index("html") < order.index("report")
 
 
 def test_reporting_knows_no_kind_of_model_and_no_rule_for_words():

@@ -7,8 +7,8 @@ import re
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.reporting import figures
 from textattack_certified.reporting.gathering import gather
+from textattack_certified.reporting.page import plots as figures
 from textattack_certified.tabular.delimited import guarded
 
 from ..data.test_data_formats import pairs

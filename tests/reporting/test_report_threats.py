@@ -9,7 +9,7 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.cli import display
 from textattack_certified.models.base import Classifier
-from textattack_certified.reporting import covering
+from textattack_certified.reporting.analysis import covering
 from textattack_certified.stock.derived import by_rules
 from textattack_certified.threat import wordnet
 from textattack_certified.threat.model import ThreatModel

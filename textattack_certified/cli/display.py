@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..reporting import tables
-from ..reporting.classes import CLASSES_SHOWN, class_grid
+from ..reporting.analysis.covering import describe_cover, find_cover
 from ..reporting.collected import Results, rules_in_words, threat_of
-from ..reporting.covering import describe_cover, find_cover
-from ..reporting.examples import swaps_shown
+from ..reporting.page.examples import swaps_shown
+from ..reporting.tables import text as tables
+from ..reporting.tables.classes import CLASSES_SHOWN, class_grid
 from ..reporting.wording import (
     caveats,
     counted,

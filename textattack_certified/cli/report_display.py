@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..reporting import tables
-from ..reporting.changes import describe_change
-from ..reporting.classes import CLASSES_SHOWN
-from ..reporting.fixes import Fixes
+from ..reporting.analysis.changes import describe_change
+from ..reporting.analysis.counterexamples import Fixes
 from ..reporting.sections import Contents, Section
+from ..reporting.tables import text as tables
+from ..reporting.tables.classes import CLASSES_SHOWN
 from ..reporting.wording import counted
 from .display import Part, by_cap, grid, line
 

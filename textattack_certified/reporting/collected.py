@@ -137,7 +137,7 @@ class Results(Sequence[Record]):
         return f"<Results of {self.summary['command']}: {headline(self.summary)}>"
 
     def _repr_html_(self) -> str:
-        from .templates import SYMBOLS, notebook_view
+        from .page.templates import SYMBOLS, notebook_view
 
         summary = self.summary
         table = [["verdict", "texts"]]

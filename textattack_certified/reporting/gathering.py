@@ -10,11 +10,11 @@ from typing import Any
 from ..results import read_summary
 from ..runs.shards import unsharded_identity
 from ..support.errors import InputError
-from .attribution import attribute
 from .collected import Results, folders_of, whole_run
-from .replay import model_at_hand
-from .stock_logs import as_records, read_log
-from .studies import NO_TABLE, Run, Study
+from .evaluations import NO_TABLE, Run, Study
+from .logs.attribution import attribute
+from .logs.reading import as_records, read_log
+from .logs.replay import model_at_hand
 
 Source = Results | str | os.PathLike[str]
 

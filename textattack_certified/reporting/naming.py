@@ -9,7 +9,7 @@ from typing import Any
 from ..runs.locations import known_paths, short_name
 from ..support.errors import InputError, excerpt
 from .collected import folders_of
-from .studies import Study
+from .evaluations import Study
 
 Names = Mapping[Any, str] | Sequence[str] | str
 _NAMES_LISTED = 12

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any
 from ..support.errors import InputError, SoundnessError
 from ..support.files import write_output
 from ..support.stamps import is_unedited, is_unedited_csv, stamped, stamped_csv
-from . import overview, tables
-from .changes import changes
-from .classes import class_rows
+from .analysis.changes import changes
+from .analysis.counterexamples import Fixes, counterexamples
+from .analysis.crosscheck import Finding, cross_check, describe, describe_conflicts
+from .analysis.training_data import save_training_data
 from .collected import Results, rules_in_words
-from .crosscheck import Finding, cross_check, describe, describe_conflicts
-from .fixes import Fixes, counterexamples
+from .evaluations import Run, Study
 from .gathering import Source, gather
-from .latex import as_latex
 from .naming import Names, assign_names
-from .rows import notes_on, notes_on_threats, run_row, warnings_on
 from .sections import Contents, Section
-from .studies import Run, Study
-from .training_data import save_training_data
+from .tables import overview
+from .tables import text as tables
+from .tables.classes import class_rows
+from .tables.files import as_latex
+from .tables.rows import notes_on, notes_on_threats, run_row, warnings_on
 
 if TYPE_CHECKING:
     import pandas
@@ -269,7 +270,7 @@ class Report:
         return pandas.DataFrame(self.rows)
 
     def _html(self, example_bytes: int) -> str:
-        from .page import report_html
+        from .page.html import report_html
 
         return report_html(self._contents, example_bytes)
 
@@ -281,7 +282,7 @@ class Report:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from .templates import notebook_view
+        from .page.templates import notebook_view
 
         grid = tables.grid(self.means)
         page = self._html(_NOTEBOOK_EXAMPLE_BYTES)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .classes import study_class_grid
-from .crosscheck import Finding
-from .fixes import Fixes
-from .studies import Run, Study
-from .tables import Grid, Row, is_averaged
+from .analysis.counterexamples import Fixes
+from .analysis.crosscheck import Finding
+from .evaluations import Run, Study
+from .tables.classes import study_class_grid
+from .tables.text import Grid, Row, is_averaged
 
 
 @dataclass(frozen=True)

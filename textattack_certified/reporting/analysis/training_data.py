@@ -6,12 +6,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..support.console import note
-from ..support.errors import InputError
-from ..support.files import write_output
-from ..tabular.delimited import guarded
-from .examples import Example
-from .studies import Study
+from ...support.console import note
+from ...support.errors import InputError
+from ...support.files import write_output
+from ...tabular.delimited import guarded
+from ..evaluations import Study
+from ..page.examples import Example
 
 _PLAIN_COLUMNS: dict[str, Any] = {
     "names": ["text", "label"],

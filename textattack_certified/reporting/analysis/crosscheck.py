@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..results import EXHAUSTIVE, Record, Verdict
-from ..support.errors import excerpt
+from ...results import EXHAUSTIVE, Record, Verdict
+from ...support.errors import excerpt
+from ..evaluations import Run, Study, example_key
+from ..logs.reading import SAME_ANSWER
+from ..logs.replay import model_at_hand
+from ..wording import successes_outside
 from .covering import Cover, describe_cover, find_cover
-from .replay import model_at_hand
-from .stock_logs import SAME_ANSWER
-from .studies import Run, Study, example_key
-from .wording import successes_outside
 
 # Smoothing promises a rate of false certificates. More than chance explains at this level is a bug.
 _EXCESS_LEVEL = 1e-3
@@ -191,8 +191,8 @@ def _are_too_many(broken: list[Record], certificates: Run, attack: Run) -> bool:
 
 def _confirmed_by_votes(successes: list[Record], study: Study) -> list[Record] | None:
     """The successes that fresh votes confirm, or None if the model is not at hand."""
-    from ..runs.jobs import predictor
-    from ..runs.options import Options
+    from ...runs.jobs import predictor
+    from ...runs.options import Options
 
     if not (model := model_at_hand(study)):
         return None

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..results import Record
-from ..stock.attack_recipes import STOCK_RECIPES
-from ..stock.named import NAMED
-from ..support.errors import InputError
-from ..threat.model import ThreatModel
+from ...results import Record
+from ...stock.attack_recipes import STOCK_RECIPES
+from ...stock.named import NAMED
+from ...support.errors import InputError
+from ...threat.model import ThreatModel
 
 # The threats that need no download, narrowest first. WordNet is slow to open, so it comes last.
 _KINDS = (("pruthi", "inner-typos", "deepwordbug", "typos"), ("pwws", "wordnet"))

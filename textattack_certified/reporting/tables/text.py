@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..support.console import printable
+from ...support.console import printable
 
 Row = dict[str, Any]
 Rows = Sequence[Row]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from ..results import rules_version
-from . import tables
-from .covering import find_cover
-from .crosscheck import Finding
-from .studies import Run, Study, merit
-from .tables import Grid, Row, Rows
+from ...results import rules_version
+from ..analysis.covering import find_cover
+from ..analysis.crosscheck import Finding
+from ..evaluations import Run, Study, merit
+from . import text as tables
+from .text import Grid, Row, Rows
 
 _SHARES = ("clean", "attacked", "certified", "unsmoothed")
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ..results import Record
+from ...results import Record
+from ..evaluations import Run, Study
+from ..page.examples import Example
 from .crosscheck import Finding
-from .examples import Example
-from .studies import Run, Study
 
 _SWAPS_LISTED = 15
 _EXAMPLES_OF_A_SWAP = 3

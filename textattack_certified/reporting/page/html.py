@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from ..results import EXHAUSTIVE, Verdict
-from ..stock.wording import covered_changes
-from . import examples, tables, wording
-from .changes import describe_change
-from .classes import CLASSES_SHOWN
-from .figures import plots
-from .overview import models_against_threats
-from .sections import Contents, Section
-from .studies import Run, Study
+from ...results import EXHAUSTIVE, Verdict
+from ...stock.wording import covered_changes
+from .. import wording
+from ..analysis.changes import describe_change
+from ..evaluations import Run, Study
+from ..sections import Contents, Section
+from ..tables import text as tables
+from ..tables.classes import CLASSES_SHOWN
+from ..tables.overview import models_against_threats
+from . import examples
+from .plots import plots
 from .templates import SYMBOLS, render
 
 # The texts that lost a certificate may add a tenth to the examples, at about this much each.

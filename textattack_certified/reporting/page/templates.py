@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..support.console import printable
+from ...support.console import printable
 
 # Colour is never the only sign of a verdict: each has a symbol, and its name is written out.
 # In this order, the bars of a certifier and of an attack line up.
@@ -42,7 +42,7 @@ def _breakable(name: str) -> Markup:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parents[1] / "assets"),
+        loader=FileSystemLoader(Path(__file__).parents[2] / "assets"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

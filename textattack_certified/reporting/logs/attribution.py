@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ..models.base import Classifier
-from ..results import Record
-from ..runs.locations import short_name
-from ..support.errors import InputError
-from .crosscheck import broken_certificates
+from ...models.base import Classifier
+from ...results import Record
+from ...runs.locations import short_name
+from ...support.errors import InputError
+from ..analysis.crosscheck import broken_certificates
+from ..evaluations import Study
+from ..wording import counted
+from .reading import LogRow, as_records, changed_text, text_key
 from .replay import answers
-from .stock_logs import LogRow, as_records, changed_text, text_key
-from .studies import Study
-from .wording import counted
 
 T = TypeVar("T")
 # A log fits a model that made this share of the same predictions. A vote can differ by chance.

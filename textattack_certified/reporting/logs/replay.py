@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ..models.base import Classifier
-from ..models.methods import external_classifier
-from ..models.storage import load_model
-from ..runs.locations import model_source
-from ..support.errors import InputError
-from .collected import folders_of
-from .studies import Study
+from ...models.base import Classifier
+from ...models.methods import external_classifier
+from ...models.storage import load_model
+from ...runs.locations import model_source
+from ...support.errors import InputError
+from ..collected import folders_of
+from ..evaluations import Study
 
 
 def model_at_hand(study: Study) -> Classifier | None:

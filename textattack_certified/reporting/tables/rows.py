@@ -1,12 +1,13 @@
 """A row of figures for each run, and what a reader must know beside it."""
 
-from ..results import rules_version
-from ..runs.advice import class_warnings, never_asked_advice, was_never_asked
-from ..threat.coverage import coverage_warnings
-from ..threat.model import RULES_VERSION
-from . import tables, wording
-from .crosscheck import Finding
-from .studies import Run, Study
+from ...results import rules_version
+from ...runs.advice import class_warnings, never_asked_advice, was_never_asked
+from ...threat.coverage import coverage_warnings
+from ...threat.model import RULES_VERSION
+from .. import wording
+from ..analysis.crosscheck import Finding
+from ..evaluations import Run, Study
+from . import text as tables
 
 
 def run_row(study: Study, run: Run, finding: Finding | None) -> tables.Row:

@@ -11,9 +11,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..results import BREAKING_SWAPS, Verdict
-from ..threat.model import ThreatModel
-from .studies import Run, Study
+from ...results import BREAKING_SWAPS, Verdict
+from ...threat.model import ThreatModel
+from ..evaluations import Run, Study
 
 # The first line is broad and pale, with large open markers. A second that lies on it hides none.
 _STYLES: list[dict[str, Any]] = [

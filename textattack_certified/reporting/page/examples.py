@@ -7,11 +7,11 @@ from functools import cached_property
 from html import escape
 from itertools import chain, zip_longest
 
-from ..results import Record, Verdict
-from ..support.console import printable
-from ..threat.model import Swap, ThreatModel, swaps_between
-from .crosscheck import Finding
-from .studies import Run, Study, example_key
+from ...results import Record, Verdict
+from ...support.console import printable
+from ...threat.model import Swap, ThreatModel, swaps_between
+from ..analysis.crosscheck import Finding
+from ..evaluations import Run, Study, example_key
 
 TEXT_CHARACTERS = 600
 _CONTEXT_CHARACTERS = 60

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..labels import Label, whole_number
-from ..results import GOAL_ALREADY_MET, Record, Verdict
-from ..support.errors import InputError, excerpt
-from ..tabular import delimited
-from ..tabular.decoding import detect_encoding
-from ..threat.model import ThreatModel
-from ..threat.words import substitute
+from ...labels import Label, whole_number
+from ...results import GOAL_ALREADY_MET, Record, Verdict
+from ...support.errors import InputError, excerpt
+from ...tabular import delimited
+from ...tabular.decoding import detect_encoding
+from ...threat.model import ThreatModel
+from ...threat.words import substitute
 
 _COLUMNS = (
     "original_text",

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..runs.advice import majority_class
-from ..support.errors import excerpt
-from .studies import Run, Study, merit
-from .tables import Grid, Row, flat
+from ...runs.advice import majority_class
+from ...support.errors import excerpt
+from ..evaluations import Run, Study, merit
+from .text import Grid, Row, flat
 
 CLASSES_SHOWN = 10
 _FIGURES = {"certified": "certified_accuracy", "attacked": "attack_accuracy"}

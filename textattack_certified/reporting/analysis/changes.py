@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from ..results import Verdict
-from .studies import Run, Study
-from .wording import counted
+from ...results import Verdict
+from ..evaluations import Run, Study
+from ..wording import counted
 
 _LEVEL = 0.05
 

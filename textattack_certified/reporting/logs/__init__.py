@@ -1,0 +1,1 @@
+"""The CSV logs of stock TextAttack: reading them, and finding the model that each attacked."""

@@ -1,0 +1,1 @@
+"""A report's figures: as rows of numbers, as tables of text, and as files."""
