@@ -86,12 +86,16 @@ def test_results_of_format_1(tmp_path):
     assert list(tac.Results(tmp_path)) == [
         tac.Record(4, "good", 1, 1, "falsified", "bad", {"nodes": 1})
     ]
+    migrated = tac.Results(tmp_path).summary
+    assert migrated["rules_version"] == 1
+    assert migrated["settings"] == {"bound": "exact", "budget": 2000}
     log = "original_text,perturbed_text,original_output,ground_truth_output,result_type\n"
     (tmp_path / "log.csv").write_text(log + "[[good]],[[fine]],1,1,Successful\n")
     assert tac.Report(tmp_path, tmp_path / "log.csv").rows[1]["outside"] == 0
 
 
-def test_a_clean_accuracy_that_an_old_reader_would_misread_has_a_new_format(robust):
-    labelled = [("A good film", "positive")]
-    assert tac.predict(robust, labelled).summary["format_version"] == 1
-    assert tac.predict(robust, [*labelled, ("A bad film", None)]).summary["format_version"] == 3
+def test_only_the_current_formats_are_written(robust, tmp_path):
+    tac.predict(robust, [("A good film", "positive")], out=tmp_path)
+    stored = [tmp_path / name for name in ("summary.json", "run.json", "synonyms.json")]
+    stored += [robust / "config.json", robust / "synonyms.json"]
+    assert [json.loads(path.read_text())["format_version"] for path in stored] == [3, 3, 2, 2, 2]

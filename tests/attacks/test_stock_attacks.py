@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.results import Tally, read_records
+from textattack_certified.results import read_records
+from textattack_certified.results.figures import FigureCounter
 from textattack_certified.stock.attack_recipes import STOCK_RECIPES
 from textattack_certified.stock.named import load_threat
 from textattack_certified.support.downloads import Remote
@@ -93,7 +94,7 @@ def rewrite(folder, change_record=None, change_settings=None):
     record = json.loads((folder / "records.jsonl").read_text())
     (folder / "records.jsonl").write_text(json.dumps(record | (change_record or {})) + "\n")
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= Tally(read_records(folder / "records.jsonl")).figures("attack")
+    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures("attack")
     summary["settings"] = change_settings or summary["settings"]
     (folder / "summary.json").write_text(json.dumps(summary))
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 import textattack_certified as tac
 from textattack_certified.results import read_records
-from textattack_certified.runs.consistency import Count
+from textattack_certified.results.consistency import FolderCount
 from textattack_certified.textcnn.kernels import evaluator, pooling
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.textcnn.search import verifier as search
@@ -52,13 +52,13 @@ def edit_json(path, change):
 
 def restate(folder, **changes):
     """Make the summary and its checksum agree with the records, as a careful forger would."""
-    count = Count()
+    count = FolderCount()
     for record in read_records(folder / "records.jsonl"):
         count.add(record)
     summary = json.loads((folder / "summary.json").read_text()) | changes
     if summary["command"] != "certify":
         summary.pop("certified_accuracy", None)
-    summary |= count.tally.figures(summary["command"])
+    summary |= count.counter.figures(summary["command"])
     summary["checksum"] = count.checksum(summary)
     (folder / "summary.json").write_text(json.dumps(summary))
 

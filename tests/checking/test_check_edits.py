@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.results import Tally, read_records
+from textattack_certified.results import read_records
+from textattack_certified.results.figures import FigureCounter
 
 from ..toys import keyword_model, saved
 from .test_check import edit_json, forge, restate
@@ -72,8 +73,8 @@ def change_records(folders, foreign, rng):
     records[at : at + 1] = rng.choice(replacements)
     write(folder, records)
     if rng.random() < 0.5:
-        tally = Tally(read_records(folder / "records.jsonl"))
-        edit_json(folder / "summary.json", lambda s: s.update(tally.figures(s["command"])))
+        counter = FigureCounter(read_records(folder / "records.jsonl"))
+        edit_json(folder / "summary.json", lambda s: s.update(counter.figures(s["command"])))
     return folders
 
 
@@ -195,9 +196,10 @@ def test_a_summary_without_a_checksum_counted_unlabelled_texts_as_correct(models
     (folder / "summary.json").write_text(json.dumps(summary | {"rules_version": 2}))
     assert "no checksum" in tac.check(folder).trusted[-1]
     assert tac.Results(folder).clean_accuracy == 0
-    (folder / "summary.json").write_text(json.dumps(summary | {"rules_version": 3}))
-    with pytest.raises(tac.InputError, match="is damaged"):
-        tac.Results(folder)
+    for change in ({"rules_version": 3}, {"rules_version": 2, "clean_accuracy": 1.0}):
+        (folder / "summary.json").write_text(json.dumps(summary | change))
+        with pytest.raises(tac.InputError, match="is damaged"):
+            tac.Results(folder)
 
 
 def test_attackers_in_another_order_are_another_run(models, tmp_path):

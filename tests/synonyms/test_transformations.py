@@ -181,7 +181,7 @@ def test_a_neighbour_that_is_the_words_own_key_changes_its_case(tmp_path):
     assert stock_strings(swap, [], "iPhone") == {"iPhone", "iphone"}
     (tmp_path / "t.json").write_text(json.dumps(table.to_json()))
     for each in (table, load_table(tmp_path / "t.json")):
-        assert ThreatModel(each).candidates("iPhone") == ["iphone"] and each.format_version == 2
+        assert ThreatModel(each).candidates("iPhone") == ["iphone"] and not each.is_plain
 
 
 def test_answers_are_taken_as_spelled_whatever_the_other_rows():

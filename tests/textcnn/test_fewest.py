@@ -6,7 +6,8 @@ import random
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.results import Tally, read_records
+from textattack_certified.results import read_records
+from textattack_certified.results.figures import FigureCounter
 
 from ..toys import every_string, keyword_model, random_model, random_text, saved, slow_logits
 
@@ -91,7 +92,7 @@ def forge(folder, index, changes):
     lines[index] |= changes
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= Tally(read_records(path)).figures("certify")
+    summary |= FigureCounter(read_records(path)).figures("certify")
     (folder / "summary.json").write_text(json.dumps(summary))
 
 

@@ -10,7 +10,8 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.data.demo import demo_rows
-from textattack_certified.results import Tally, read_records
+from textattack_certified.results import read_records
+from textattack_certified.results.figures import FigureCounter
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.lexicon import Lexicon, Vocabulary
 from textattack_certified.textcnn.proofs.tokens import Corrections
@@ -128,7 +129,7 @@ def forge(folder, change):
     change(forged)
     (folder / "records.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= Tally(read_records(folder / "records.jsonl")).figures("certify")
+    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures("certify")
     (folder / "summary.json").write_text(json.dumps(summary))
     return forged["index"]
 

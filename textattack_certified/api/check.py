@@ -11,8 +11,9 @@ from ..checking.folder import check_run
 from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, find_model, read_config
 from ..reporting.collected import Results, folders_of
+from ..results.shards import read_shards, require_all
+from ..results.summary import FIRST_RULES, Summary
 from ..runs.locations import model_source
-from ..runs.shards import read_shards, require_all
 from .model import ModelLike, classifier_of
 from .sources import PathLike
 
@@ -69,7 +70,7 @@ def examine(results: Any, model: Any, sample: int | None, seed: int) -> Outcome:
     return check_run(shards, _model_source(folder, summary, model), sample, seed)
 
 
-def _model_source(folder: Path, summary: dict[str, Any], model: Any) -> judges.ModelSource:
+def _model_source(folder: Path, summary: Summary, model: Any) -> judges.ModelSource:
     """A model that has a folder is read from there, whatever object stands for it."""
     described = summary["model"]
     smoothed = "confidence" in summary["settings"]
@@ -77,7 +78,7 @@ def _model_source(folder: Path, summary: dict[str, Any], model: Any) -> judges.M
         model = model_source(described, folder)
         if not isinstance(model, str):
             return model
-        if smoothed or "rules_version" not in summary:
+        if smoothed or summary["rules_version"] == FIRST_RULES:
             return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
     is_folder = isinstance(model, str | os.PathLike) and not str(model).startswith("hf:")
     if is_folder and not is_model_file(model):

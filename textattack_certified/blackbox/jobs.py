@@ -6,6 +6,7 @@ from ..checking.judges import Checker
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..results import EXHAUSTIVE
+from ..results.summary import Summary
 from ..runs.job import Job
 from ..runs.options import Options
 from ..runs.predictor import Predictor
@@ -26,7 +27,7 @@ def certifier(model: Any, threat: ThreatModel, options: Options) -> Job:
     return job(model, threat, options)
 
 
-def checker(summary: dict[str, Any], threat: ThreatModel, model: Classifier | None) -> Checker:
+def checker(summary: Summary, threat: ThreatModel, model: Classifier | None) -> Checker:
     if "confidence" in summary["settings"]:
         return judge.checker(summary, threat, model)
     replay = ReplayJudge(summary, model, Options())

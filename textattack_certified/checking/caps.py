@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..labels import Label
-from ..results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, TREE, Record, Verdict
+from ..results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, Record, Verdict
 from ..threat.model import ThreatModel
 from .verdicts import Judge, refutation
 
@@ -88,7 +88,7 @@ def _refutation_of_caps(
         return None
     if reason := threat.reason_not_covered(record.text):
         return f"no cap can be proved for it: {reason}"
-    evidence = {key: details[key] for key in (TREE, "strings") if key in details}
+    evidence = {key: value for key, value in details.items() if key in ("tree", "strings")}
     if not evidence or not judge_at(safe).proves(record.text, own, evidence):
         return f"the proof of its {SAFE_SWAPS} fails"
     return None

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..labels import Label
 from ..results import (
@@ -14,10 +13,10 @@ from ..results import (
     joint_record,
     read_records,
     records_by_attacker,
-    rules_version,
 )
-from ..runs.consistency import CHECKSUM, MALFORMED, is_sample, recount
-from ..runs.shards import Shards
+from ..results.consistency import MALFORMED, is_sample, recount
+from ..results.shards import Shards
+from ..results.summary import CHECKSUM, FIRST_RULES, Summary
 from ..support.console import progress
 from ..support.errors import InputError, brief
 from ..support.sampling import Sampler
@@ -43,7 +42,7 @@ Judges = list[AttackerJudge]
 def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int) -> Outcome:
     """The summaries are held against all records, sampled or not."""
     first_folder, first = next(iter(shards.items()))
-    if rules_version(first) > RULES_VERSION:
+    if first["rules_version"] > RULES_VERSION:
         raise InputError(
             f"{first_folder} is from a later version of textattack-certified. Upgrade it."
         )
@@ -66,14 +65,14 @@ def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int)
     return outcome
 
 
-def _judges(folder: Path, summary: dict[str, Any], model: ModelSource, outcome: Outcome) -> Judges:
+def _judges(folder: Path, summary: Summary, model: ModelSource, outcome: Outcome) -> Judges:
     """One for each verdict of a record. What is found on the way is added to `outcome`."""
     threat = read_threat(folder, summary["threat_model"])
     checker = checker_for(summary, threat, model)
     texts_trusted = CHECKSUM not in summary and is_sample(summary["data"])
     trusted = checker.trusted + [_TEXTS_TRUSTED] * texts_trusted
     outcome.trusted += [each for each in trusted if each not in outcome.trusted]
-    if "coverage" in summary and rules_version(summary) == RULES_VERSION:
+    if "coverage" in summary and summary["rules_version"] == RULES_VERSION:
         texts = (record.text for record in read_records(folder / RECORDS))
         if (counted := coverage_of(threat, texts)) != summary["coverage"]:
             reason = (
@@ -87,7 +86,7 @@ def _judges(folder: Path, summary: dict[str, Any], model: ModelSource, outcome: 
 
 def _check_folder(
     folder: Path,
-    summary: dict[str, Any],
+    summary: Summary,
     indices: list[int],
     judges: Judges,
     sampler: Sampler,
@@ -107,9 +106,7 @@ def _check_folder(
                 advance(1)
 
 
-def _check_record(
-    record: Record, summary: dict[str, Any], judges: Judges, outcome: Outcome
-) -> None:
+def _check_record(record: Record, summary: Summary, judges: Judges, outcome: Outcome) -> None:
     def reason_against(claimed: Record) -> str | None:
         if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
             return f"{summary['command']} makes no such record"
@@ -149,17 +146,19 @@ def _refutation(record: Record, classes: list[Label], judges: Judges) -> str | N
     return None
 
 
-def _refutation_outside(record: Record, summary: dict[str, Any], judges: Judges) -> str | None:
+def _refutation_outside(record: Record, summary: Summary, judges: Judges) -> str | None:
     """A stock recipe's success may leave the threat model, if its record says so."""
     if summary["command"] != "attack" or "recipe" not in summary["settings"]:
         return "only a stock recipe may leave the threat model"
     return judges[0].refutation_outside(record, summary["model"]["labels"])
 
 
-def _lacks_its_tree(record: Record, summary: dict[str, Any]) -> bool:
+def _lacks_its_tree(record: Record, summary: Summary) -> bool:
     """Under the first version of the rules, the search left only its number of nodes."""
     searched = record.details.keys() >= {"proof", "nodes"} and "tree" not in record.details
-    return searched and record.verdict is Verdict.CERTIFIED and "rules_version" not in summary
+    return (
+        searched and record.verdict is Verdict.CERTIFIED and summary["rules_version"] == FIRST_RULES
+    )
 
 
 def _claim(record: Record) -> str:

@@ -1,6 +1,6 @@
 """The judge of a run's verdicts, for a model that is the run's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from ..models.base import Classifier
 from ..models.methods import adapting_method, method_of, model_name, part
 from ..models.storage import read_config
 from ..results import EXHAUSTIVE
+from ..results.summary import Summary
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from .caps import TRUSTS_ANSWERS, CountingJudge
@@ -30,7 +31,7 @@ class Checker:
     trusted: list[str]
 
 
-def checker_for(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Checker:
+def checker_for(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
     checker = _checker_of_model(summary, threat, source)
     if summary["settings"].get("bound") != EXHAUSTIVE:
         return checker
@@ -41,7 +42,7 @@ def checker_for(summary: dict[str, Any], threat: ThreatModel, source: ModelSourc
     return Checker(judge_under, [*checker.trusted, TRUSTS_ANSWERS])
 
 
-def _checker_of_model(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Checker:
+def _checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
     """A model without a folder is one from elsewhere, whatever the summary calls it."""
     if not isinstance(source, Path):
         if source is not None:
@@ -56,8 +57,8 @@ def _checker_of_model(summary: dict[str, Any], threat: ThreatModel, source: Mode
         raise NotThisModel(str(error)) from None
 
 
-def _compare(summary: dict[str, Any], model: dict[str, Any], word_rule: str) -> None:
-    described = summary["model"]
+def _compare(summary: Summary, model: dict[str, Any], word_rule: str) -> None:
+    described: Mapping[str, Any] = summary["model"]
     # Nothing identifies a user's function, so there the user's word is taken that it is the same.
     keys = ["kind", "labels"] + ["fingerprint"] * described.get("identified", True)
     for key in keys:

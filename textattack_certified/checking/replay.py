@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..models.base import Classifier
+from ..results.summary import Summary
 from ..runs.jobs import predictor
 from ..runs.options import Options
 
@@ -11,7 +12,7 @@ from ..runs.options import Options
 class ReplayJudge:
     """It confirms no certificate. Where `model` is None, whatever needs the model is trusted."""
 
-    def __init__(self, summary: dict[str, Any], model: Classifier | None, options: Options) -> None:
+    def __init__(self, summary: Summary, model: Classifier | None, options: Options) -> None:
         self._has_counterexamples = summary["command"] == "attack" or "bound" in summary["settings"]
         self._predictor = predictor(model, options) if model else None
 

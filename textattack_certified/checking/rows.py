@@ -1,16 +1,18 @@
 """Whether a folder holds the rows that its run was over."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
-from ..runs.consistency import is_sample
+from ..results.consistency import is_sample
+from ..results.summary import DataDescription
 from ..support.sampling import Sampler, parse_shard
 
 
-def foreign_row(data: dict[str, Any], indices: list[int]) -> int | None:
+def foreign_row(data: DataDescription, indices: list[int]) -> int | None:
     """The first index that the described sample and shard do not have, if there is one."""
-    rows: Any = range(data["rows"])
+    rows: Sequence[int] = range(data["rows"])
     if is_sample(data):
-        sampler = Sampler(data["sample"], data["seed"])
+        sampler = Sampler(data["sample"], cast(int, data["seed"]))
         for row in rows:
             sampler.offer(row)
         rows = sorted(sampler.chosen() or ())

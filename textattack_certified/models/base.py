@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ..labels import Labels
-from ..results import EXHAUSTIVE, UNREAD_WORDS
+from ..results import EXHAUSTIVE, UNREAD_WORDS, Details
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
@@ -85,7 +85,7 @@ class Classifier(ABC):
                 f"This {self.kind} model cannot run on '{device}'. Leave out --device."
             )
 
-    def record_details(self, text: str) -> dict[str, Any]:
+    def record_details(self, text: str) -> Details:
         """What every record of this text says, whichever job makes it."""
         unread = self.unread_words(text)
         return {UNREAD_WORDS: unread} if unread else {}

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from ..results import RECORDS, Record, merge_records, read_records
-from ..runs.consistency import CHECKSUM, recount
-from ..runs.shards import Shards, are_all_there, read_shards, require_all, shard_count
+from ..results.consistency import recount
+from ..results.shards import Shards, are_all_there, read_shards, require_all, shard_count
+from ..results.summary import CHECKSUM
 from ..stock.wording import covered_changes
 from ..support.console import note
 from ..support.files import damaged
@@ -176,17 +177,17 @@ def _figures(shards: Shards, kept: list[Record] | None = None) -> dict[str, Any]
     figures, faults = recount(shards, None if kept is None else lambda each, _: kept.append(each))
     for folder, index, reason in faults:
         raise damaged(folder / RECORDS, reason if index is None else f"record {index}: {reason}")
-    return figures
+    return dict(figures)
 
 
 def _joined(shards: Shards) -> dict[str, Any]:
     first, *others = summaries = list(shards.values())
     if not others:
-        return first
-    names = ", ".join(summary["data"]["shard"] for summary in summaries)
+        return dict(first)
+    names = ", ".join(str(summary["data"]["shard"]) for summary in summaries)
     joined = {key: value for key, value in first.items() if key != CHECKSUM}
     joined["seconds"] = sum(summary["seconds"] for summary in summaries)
-    joined["data"] = first["data"] | {"shard": None if are_all_there(shards) else names}
+    joined["data"] = {**first["data"]} | {"shard": None if are_all_there(shards) else names}
     if "coverage" in first:
         joined["coverage"] = total_coverage(each.get("coverage", {}) for each in summaries)
     return joined

@@ -8,10 +8,12 @@ import json
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from ..labels import Label
-from ..results import Record, Tally, identity, records_by_attacker
+from ..results import Record, records_by_attacker
+from ..results.figures import FigureCounter
+from ..results.summary import Summary, identity
 from ..threat.model import ThreatModel
 from ..threat.table import SynonymTable
 from .collected import Results, threat_of
@@ -117,12 +119,14 @@ class Run:
         if self.results is None:
             return self.name, ""
         names = [self.summary["model"]["name"], self.summary["data"]["name"]]
-        return self.name, json.dumps([identity(self.summary), names, self.figures], sort_keys=True)
+        return self.name, json.dumps(
+            [identity(cast(Summary, self.summary)), names, self.figures], sort_keys=True
+        )
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """A summary's figures, counted from the records themselves."""
-        return Tally(self.records).figures(self.command)
+        return dict(FigureCounter(self.records).figures(self.command))
 
     @cached_property
     def by_example(self) -> dict[tuple[str, Label | None], Record]:

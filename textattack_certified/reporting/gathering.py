@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..results import read_summary
-from ..runs.shards import unsharded_identity
+from ..results.shards import unsharded_identity
+from ..results.summary import read_summary
 from ..support.errors import InputError
 from .collected import Results, folders_of, whole_run
 from .evaluations import NO_TABLE, Run, Study

@@ -1,5 +1,6 @@
 """What to tell the user after a run: figures that may mislead, and `unknown`s with a remedy."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..results import Record, Verdict
@@ -33,11 +34,11 @@ def never_asked_advice(count: int, table: str) -> str:
     )
 
 
-def majority_class(figures: dict[str, Any]) -> str:
+def majority_class(figures: Mapping[str, Any]) -> str:
     return max(figures["classes"], key=lambda label: figures["classes"][label]["examples"])
 
 
-def class_warnings(figures: dict[str, Any]) -> list[str]:
+def class_warnings(figures: Mapping[str, Any]) -> list[str]:
     """Why a summary's overall figures may flatter the model. A constant answer is robust too."""
     classes = figures["classes"]
     if figures["labelled"] < _LEAST_TEXTS or len(classes) < 2:

@@ -3,23 +3,13 @@
 import random
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from ..data.item import Item
-from ..results import (
-    FORMAT_VERSION,
-    RECORDS,
-    RUN,
-    SAFE_SWAPS,
-    SUMMARY,
-    Record,
-    identity,
-    read_records,
-    rules_version,
-)
+from ..results import RECORDS, RUN, SAFE_SWAPS, SUMMARY, Record, read_records
+from ..results.summary import RunDescription, identity, read_description
 from ..support.console import note, progress
 from ..support.errors import InputError
-from ..support.files import OWN_MARK, damaged, differences, not_ours, read_versioned
+from ..support.files import OWN_MARK, differences, not_ours
 from ..threat.table import TABLE
 from .job import Job
 
@@ -42,7 +32,7 @@ def _own_paths(folder: Path) -> list[Path]:
     return [folder / SUMMARY, folder / RECORDS, folder / TABLE, *part_paths(folder)]
 
 
-def claim(folder: Path, description: dict[str, Any]) -> float:
+def claim(folder: Path, description: RunDescription) -> float:
     """Take a folder for the described run, and return the seconds already spent on that run.
 
     Afterwards, any record in the folder is this very run's, decided under the present rules.
@@ -56,14 +46,10 @@ def claim(folder: Path, description: dict[str, Any]) -> float:
         return 0.0
 
     try:
-        earlier = read_versioned(folder / RUN, "results", FORMAT_VERSION)
+        earlier = read_description(folder)
     except InputError as error:
         raise InputError(f"{error} Choose another --out to leave it as it is.") from None
-    try:
-        changed = differences(identity(earlier), identity(description))
-        seconds = float(earlier["seconds"])
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise damaged(folder / RUN, "a part of it is missing") from None
+    changed = differences(identity(earlier), identity(description))
     if not all(run["model"].get("identified", True) for run in (earlier, description)):
         raise InputError(
             f"{folder} holds results that may be for another model. A model that is given as a "
@@ -76,11 +62,11 @@ def claim(folder: Path, description: dict[str, Any]) -> float:
             "with these. Choose another --out, or delete that folder."
         )
     if not changed:
-        return seconds
+        return earlier["seconds"]
 
     note(
-        f"The records in {folder} were decided under version {rules_version(earlier)} of the "
-        f"rules, and this is version {rules_version(description)}. Deciding them again."
+        f"The records in {folder} were decided under version {earlier['rules_version']} of the "
+        f"rules, and this is version {description['rules_version']}. Deciding them again."
     )
     for path in _own_paths(folder):
         path.unlink(missing_ok=True)

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, Unpack
 
 from ..data.item import Item
 from ..models.base import Classifier
-from ..results import Record, Verdict
+from ..results import Details, Record, Verdict
 from ..threat.model import ThreatModel
 from .options import Options
 
@@ -50,7 +50,7 @@ class Job(ABC, Generic[ModelType]):
         predicted: int | None,
         verdict: Verdict | None = None,
         counterexample: str | None = None,
-        **details: Any,
+        **details: Unpack[Details],
     ) -> Record:
         names = self.model.labels.values
         label = None if item.target is None else names[item.target]

@@ -5,18 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from ..results import (
-    FORMAT_VERSION,
-    RECORDS,
-    RUN,
-    SUMMARY,
-    Record,
-    merge_records,
-    read_records,
-    read_summary,
-)
+from ..results import RECORDS, RUN, SUMMARY, Record, merge_records, read_records
+from ..results.consistency import FolderCount
+from ..results.summary import CHECKSUM, RunDescription, Summary, read_summary
 from ..support.console import note
 from ..support.files import damaged, locked, replacing, write_atomically, write_json
 from ..support.processes import processes
@@ -24,13 +17,12 @@ from ..threat.coverage import Coverage
 from ..threat.model import ThreatModel
 from ..threat.table import TABLE
 from .advice import was_never_asked
-from .consistency import CHECKSUM, Count
 from .folder import claim, part_path, part_paths
 
 _SECONDS_BETWEEN_CLOCK_SAVES = 30
 
 
-class Contents(Count):
+class JournalCount(FolderCount):
     """What `records.jsonl` holds, counted as it is read or written."""
 
     def __init__(self, rows: int) -> None:
@@ -55,13 +47,13 @@ class Journal:
     opens and closes the journal, and only there does `contents` hold the whole run.
     """
 
-    def __init__(self, folder: Path, description: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, description: RunDescription) -> None:
         self._folder = folder
         self._description = description
         self._began = time.monotonic()
         self._earlier_seconds = 0.0
         self._row_count = description["data"]["rows"]
-        self.contents = Contents(self._row_count)
+        self.contents = JournalCount(self._row_count)
 
     @contextmanager
     def opened(self, threat: ThreatModel, confirm: Callable[[], None]) -> Iterator[bytearray]:
@@ -98,7 +90,7 @@ class Journal:
                 note(f"{path} has lost records since its run finished. Deciding them all again.")
                 (self._folder / SUMMARY).unlink()
                 path.write_bytes(b"")
-                self.contents = Contents(self._row_count)
+                self.contents = JournalCount(self._row_count)
             elif reason := next(self.contents.disagreements(summary), None):
                 raise damaged(path, reason)
         except (KeyError, TypeError):
@@ -120,7 +112,7 @@ class Journal:
         if not self.contents.sorted:
             # A gap was filled, after a change in the number of processes.
             earlier = sorted(earlier, key=lambda record: record.index)
-        self.contents = Contents(self._row_count)
+        self.contents = JournalCount(self._row_count)
         (self._folder / SUMMARY).unlink(missing_ok=True)
         with replacing(path) as file:
             for record in merge_records([earlier, *map(self._read, parts)]):
@@ -148,15 +140,13 @@ class Journal:
     def close(self, expected: int, coverage: Coverage | None) -> None:
         """Mark the folder as finished by writing the summary, if all `expected` records exist."""
         self._merge_parts()
-        figures = self.contents.tally.figures(self._description["command"])
+        figures = self.contents.counter.figures(self._description["command"])
         if figures["examples"] != expected:
             cause = f"it has {figures['examples']:,} records for a run over {expected:,} rows"
             raise damaged(self._folder / RECORDS, cause)
+        summary = cast(Summary, {**figures, **self._description, "seconds": self._seconds()})
         if coverage is not None:
-            figures["coverage"] = coverage
-        summary = figures | {"seconds": self._seconds()} | self._description
-        if figures["labelled"] < figures["examples"]:
-            summary["format_version"] = FORMAT_VERSION
+            summary["coverage"] = coverage
         summary[CHECKSUM] = self.contents.checksum(summary)
         self._save_clock()
         write_json(self._folder / SUMMARY, summary)

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,7 @@ def stored_model(described: dict[str, Any], results: Path) -> dict[str, Any]:
     }
 
 
-def _memory(described: dict[str, Any]) -> Path:
+def _memory(described: Mapping[str, Any]) -> Path:
     return cache_folder() / "paths" / f"{fingerprint(described['fingerprint'])}.json"
 
 
@@ -90,7 +91,7 @@ def _remember(described: dict[str, Any], path: str) -> None:
             write_json(_memory(described), [path, *known][:_PATHS_REMEMBERED])
 
 
-def known_paths(described: dict[str, Any]) -> list[str]:
+def known_paths(described: Mapping[str, Any]) -> list[str]:
     """Where runs on this machine have found the described model or data."""
     try:
         return list(json.loads(_memory(described).read_bytes()))
@@ -98,12 +99,12 @@ def known_paths(described: dict[str, Any]) -> list[str]:
         return []
 
 
-def _places(described: dict[str, Any], stored: str, results: Path) -> list[Path]:
+def _places(described: Mapping[str, Any], stored: str, results: Path) -> list[Path]:
     places: list[Any] = [results / stored, *known_paths(described), stored, described["name"]]
     return [Path(place).resolve() for place in places if os.path.isdir(place)]
 
 
-def model_source(described: dict[str, Any], results: Path) -> Path | str | None:
+def model_source(described: Mapping[str, Any], results: Path) -> Path | str | None:
     """The folder of the results' model, or `hf:NAME`. None for one that is made of Python code.
 
     Of the places that it may be in, one that holds this very model comes first.
@@ -123,7 +124,7 @@ def model_source(described: dict[str, Any], results: Path) -> Path | str | None:
     return next((place for place in places if _holds(place, described)), places[0])
 
 
-def _holds(folder: Path, described: dict[str, Any]) -> bool:
+def _holds(folder: Path, described: Mapping[str, Any]) -> bool:
     try:
         return read_config(folder)["fingerprint"] == described["fingerprint"]
     except InputError:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from ..data.selection import Item, Selection
 from ..models.versions import versions
 from ..results import RECORDS, SUMMARY, Record, read_records
+from ..results.summary import FORMAT_VERSION, RunDescription
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.processes import processes
@@ -44,7 +44,7 @@ def run(job: Job, selection: Selection, folder: Path) -> None:
         group.on_first(lambda: journal.close(len(selection), coverage))
     if count := journal.contents.never_asked:
         note(never_asked_advice(count, job.threat.name))
-    for warning in class_warnings(journal.contents.tally.figures(job.command)):
+    for warning in class_warnings(journal.contents.counter.figures(job.command)):
         note(warning)
 
 
@@ -73,12 +73,12 @@ def _coverage(job: Job, selection: Selection) -> Coverage | None:
     return coverage
 
 
-def _description(job: Job, selection: Selection, folder: Path) -> dict[str, Any]:
+def _description(job: Job, selection: Selection, folder: Path) -> RunDescription:
     settings = dict(job.settings)
     if (encoder := settings.get("use")) and short_name(encoder) != encoder:
         settings["use"] = f"{short_name(encoder)} ({fingerprint(encoder)})"
     description = {
-        "format_version": 1 if job.threat.is_table else 2,
+        "format_version": FORMAT_VERSION,
         "rules_version": RULES_VERSION,
         "command": job.command,
         "settings": settings,
@@ -86,6 +86,7 @@ def _description(job: Job, selection: Selection, folder: Path) -> dict[str, Any]
         "threat_model": job.threat.describe(),
         "data": stored_data(selection.description),
         "versions": versions() | {"python": platform.python_version()},
+        "seconds": 0.0,
     }
     # As it will read back from the disk, so that the two can be compared.
     return json.loads(json.dumps(description))

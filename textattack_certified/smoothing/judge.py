@@ -9,6 +9,7 @@ from ..checking.judges import Checker, ModelSource
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..models.storage import load_model
+from ..results.summary import Summary
 from ..runs.options import Options
 from ..threat.model import ThreatModel
 from .jobs import VOTING_KEYS
@@ -18,7 +19,7 @@ from .substitution import Substitution, shift
 from .votes import Voting
 
 
-def checker(summary: dict[str, Any], threat: ThreatModel, source: ModelSource) -> Checker:
+def checker(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
     model = load_model(source) if isinstance(source, Path) else source
     judge_under = partial(VoteJudge, summary, model=model, whole=threat)
     return Checker(judge_under, judge_under(threat).trusted())
@@ -33,7 +34,7 @@ class VoteJudge(ReplayJudge):
 
     def __init__(
         self,
-        summary: dict[str, Any],
+        summary: Summary,
         threat: ThreatModel,
         model: Classifier | None,
         whole: ThreatModel,

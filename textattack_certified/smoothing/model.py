@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..models.base import Classifier
-from ..results import UNSMOOTHED
+from ..results import UNSMOOTHED, Details
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
 from .votes import NO_CLASS, Draw, count_votes, generator
@@ -51,10 +51,10 @@ class SmoothedClassifier(Classifier):
     def unsmoothed_scores(self, text: str) -> Array:
         """[1, classes]: what the base classifier gives the text itself, without noise."""
 
-    def record_details(self, text: str) -> dict[str, Any]:
+    def record_details(self, text: str) -> Details:
         (own,) = _votes(self.unsmoothed_scores(text))
         unsmoothed = None if own == NO_CLASS else self.labels.values[own]
-        return {UNSMOOTHED: unsmoothed} | super().record_details(text)
+        return {UNSMOOTHED: unsmoothed, **super().record_details(text)}
 
     def evidence(self, lower: float) -> dict[str, Any]:
         """What else a record should say, given a lower bound on the class's probability."""

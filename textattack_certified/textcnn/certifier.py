@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.item import Item
 from ..kernels.threads import one_ahead
-from ..results import Record, Verdict
+from ..results import Details, Record, Verdict
 from ..runs.job import Job, verdict_if_not_correct
 from ..runs.options import Options
 from ..runs.predictor import Predictor
@@ -132,7 +132,7 @@ class Certifier(Job[TextCNN]):
                 for rival, tree in outcome.trees.items()
                 if len(tree) > 1
             }
-            details = {"proof": self._bound, "nodes": outcome.nodes, "tree": trees}
+            details: Details = {"proof": self._bound, "nodes": outcome.nodes, "tree": trees}
             return self.record(item, own, Verdict.CERTIFIED, None, **details)
         if not exact:
             return unknown(too_loose)

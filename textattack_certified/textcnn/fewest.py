@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..data.item import Item
-from ..results import BREAKING_SWAPS, SAFE_SWAPS, TREE, Record, Verdict
+from ..results import BREAKING_SWAPS, SAFE_SWAPS, Record, Verdict
 from ..runs.options import Options
 from ..threat.model import ThreatModel
 from .certifier import Certifier
@@ -102,7 +102,7 @@ class _Bracket:
         self._nodes += found.details.get("nodes", 0)
         if found.verdict is Verdict.CERTIFIED:
             self.safe = cap
-            self._tree = found.details[TREE]
+            self._tree = found.details["tree"]
         elif found.counterexample is not None:
             self._record = found
             self._breaking = len(self._threat.swaps(found.text, found.counterexample) or ())
@@ -110,6 +110,8 @@ class _Bracket:
         return found.verdict is not Verdict.UNKNOWN
 
     def record(self) -> Record:
-        details = {"nodes": self._nodes, SAFE_SWAPS: self.safe, BREAKING_SWAPS: self._breaking}
-        proof = {TREE: self._tree} if self.safe else {}
-        return replace(self._record, details=self._record.details | details | proof)
+        details = self._record.details | {"nodes": self._nodes}
+        details |= {SAFE_SWAPS: self.safe, BREAKING_SWAPS: self._breaking}
+        if self.safe:
+            details["tree"] = self._tree
+        return replace(self._record, details=details)

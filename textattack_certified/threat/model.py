@@ -133,20 +133,11 @@ class ThreatModel:
             described["rules"] = self.rules.describe()
         return described
 
-    @property
-    def format_version(self) -> int:
-        """The oldest format of a stored table, model or result that can hold this."""
-        return self.table.format_version if self.is_table else FORMAT_VERSION
-
     def to_json(self) -> dict[str, Any]:
         """What a folder stores beside `describe`. `stored.threat_from_json` is the inverse."""
         if self.is_table:
             return self.table.to_json()
-        attackers = self.as_attackers()
-        return {"format_version": self.format_version, "name": self.name, "attackers": attackers}
-
-    def as_attackers(self) -> list[dict[str, Any]]:
-        return [
+        attackers = [
             {
                 "table": attacker.table.to_json(),
                 "rules": attacker.rules and attacker.rules.to_json(),
@@ -154,6 +145,7 @@ class ThreatModel:
             }
             for attacker in self.attackers
         ]
+        return {"format_version": FORMAT_VERSION, "name": self.name, "attackers": attackers}
 
     def candidates(self, word: str, most: int | None = None) -> list[str]:
         """What can be written in the place of the token `word`, cased as TextAttack cases it.

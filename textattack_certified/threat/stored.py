@@ -1,6 +1,7 @@
 """The threat model that a folder of results, or a model's folder, holds."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from .rules import Rules
 from .table import TABLE, SynonymTable
 
 
-def threat_from_json(content: dict[str, Any], described: dict[str, Any]) -> ThreatModel:
+def threat_from_json(content: dict[str, Any], described: Mapping[str, Any]) -> ThreatModel:
     """The inverse of a threat model's `to_json` and `describe` together."""
     marks = described["words"] != "textattack"
     if "attackers" not in content:
@@ -40,7 +41,7 @@ def threat_stored_at(path: Path) -> ThreatModel | None:
     return None
 
 
-def read_threat(folder: Path, described: dict[str, Any]) -> ThreatModel:
+def read_threat(folder: Path, described: Mapping[str, Any]) -> ThreatModel:
     """From a summary's description and the file beside it, if both match their fingerprints."""
     path = folder / TABLE
     try:

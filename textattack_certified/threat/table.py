@@ -15,7 +15,6 @@ from ..support.files import check_version, damaged, fingerprint
 from ..support.limits import MAX_SYNONYMS
 from .words import caseless, casings, fold_case, has_marks, recase, splitter
 
-# The newest format. A table that format 1 can express is still written in format 1.
 FORMAT_VERSION = 2
 TABLE = "synonyms.json"  # Its file in a folder of a model or of results.
 # Lower-casing the Turkish dotted capital makes a combining mark that the text itself does not have.
@@ -166,20 +165,15 @@ class SynonymTable:
         }
         return replace(self, synonyms=kept)
 
-    @cached_property
-    def format_version(self) -> int:
-        """Format 1 has no exact spellings, and no swap of `iPhone` to its own key, `iphone`."""
-        swaps_to_key = any(word in synonyms for word, synonyms in self.synonyms.items())
-        return FORMAT_VERSION if self.as_spelled or swaps_to_key else 1
-
     @property
     def is_plain(self) -> bool:
-        """Whether a bare list of words and their synonyms says all that this table does."""
-        return self.asked is None and not self.uncovered and self.format_version == 1
+        """Whether a bare list says all that this does. It cannot swap `iPhone` for `iphone`."""
+        swaps_to_key = any(word in synonyms for word, synonyms in self.synonyms.items())
+        return self.asked is None and not (self.uncovered or self.as_spelled or swaps_to_key)
 
     def to_json(self) -> dict[str, Any]:
         content = {
-            "format_version": self.format_version,
+            "format_version": FORMAT_VERSION,
             "name": self.name,
             "synonyms": self.synonyms,
             "asked": None if self.asked is None else sorted(self.asked),

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from ...results import rules_version
 from ..analysis.covering import find_cover
 from ..analysis.crosscheck import Finding
 from ..evaluations import Run, Study, merit
@@ -37,7 +36,7 @@ def _all_but_the_seed(study: Study, run: Run) -> list[Any]:
     if run.is_log:
         return [_name_of_any_seed(study, run), sorted(record.text for record in run.records)]
     settings = {key: value for key, value in run.settings.items() if key != "seed"}
-    return [run.name, settings, rules_version(run.summary)]
+    return [run.name, settings, run.summary["rules_version"]]
 
 
 def _name_of_any_seed(study: Study, run: Run) -> str:

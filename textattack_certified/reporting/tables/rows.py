@@ -1,6 +1,5 @@
 """A row of figures for each run, and what a reader must know beside it."""
 
-from ...results import rules_version
 from ...runs.advice import class_warnings, never_asked_advice, was_never_asked
 from ...threat.coverage import coverage_warnings
 from ...threat.model import RULES_VERSION
@@ -70,7 +69,7 @@ def notes_on(run: Run) -> list[str]:
         notes.append(f"its table had {left_out}, and no figure covers a swap to a phrase.")
     if count := sum(map(was_never_asked, run.records)):
         notes.append(never_asked_advice(count, threat["table"]))
-    if run.command == "certify" and (version := rules_version(run.summary)) != RULES_VERSION:
+    if run.command == "certify" and (version := run.summary["rules_version"]) != RULES_VERSION:
         notes.append(
             f"it was decided under version {version} of the rules, and this is version "
             f"{RULES_VERSION}. Run its command again to have its records decided again."

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch.nn.functional import cross_entropy
 from ...data.selection import Item
 from ...kernels.batch import Batch, pack
 from ...models.token_limit import TokenLimit
-from ...results import Tally
+from ...results.figures import FigureCounter
 from ...runs.jobs import certifier
 from ...runs.options import Options
 from ...smoothing.open_sets import sets_for
@@ -191,8 +192,10 @@ class SmoothedTrainer(ABC):
         options = Options(self._recipe.seed, confidence=_HELD_OUT_CONFIDENCE, max_votes=votes)
         job = certifier(self._smoothed, self._data.threat, options)
         items = [Item(row, text, int(classes[row])) for row, text in enumerate(texts)]
-        found = Tally(job.decide(items)).figures("certify")
-        figures = {key: found[key] for key in ("clean_accuracy", "certified_accuracy")}
+        found = FigureCounter(job.decide(items)).figures("certify")
+        figures: dict[str, Any] = {
+            key: found.get(key) for key in ("clean_accuracy", "certified_accuracy")
+        }
         figures |= self._own_figures(texts)
         self._encoder.train()
         return figures

@@ -4,20 +4,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..results import RECORDS, identity, read_summary
 from ..support.errors import InputError
 from ..support.files import differences, sha256
 from ..support.sampling import parse_shard
+from . import RECORDS
+from .summary import Summary, identity, read_summary
 
 # The folders of a run, each with its summary. A run that was not sharded has one.
-Shards = dict[Path, dict[str, Any]]
+Shards = dict[Path, Summary]
 
 
-def shard_count(summary: dict[str, Any]) -> int:
+def shard_count(summary: Summary) -> int:
     return parse_shard(summary["data"].get("shard"))[1]
 
 
-def unsharded_identity(summary: dict[str, Any]) -> dict[str, Any]:
+def unsharded_identity(summary: Summary) -> dict[str, Any]:
     """What all shards of one run share."""
     shared = identity(summary)
     shared["data"]["shard"] = shard_count(summary)
@@ -54,7 +55,7 @@ def require_all(shards: Shards) -> None:
     if are_all_there(shards):
         return
     folder, summary = next(iter(shards.items()))
-    here = ", ".join(each["data"]["shard"] for each in shards.values())
+    here = ", ".join(str(each["data"]["shard"]) for each in shards.values())
     remedy = "Give them all, made with the same model, threat, data and settings"
     if not summary["model"].get("identified", True):
         remedy += ". To shard a model that is a Python object, define it in a model.py"

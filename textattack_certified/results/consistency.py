@@ -6,20 +6,21 @@ import json
 from collections.abc import Callable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Final, NamedTuple
 
-from ..results import RECORDS, SUMMARY, Record, Tally, read_records, rules_version, without_tree
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..support.sampling import DataFingerprint, parse_shard
+from . import RECORDS, SUMMARY, Record, read_records, without_tree
+from .figures import FigureCounter, Figures
 from .shards import Shards, are_all_there
+from .summary import CHECKSUM, DataDescription, Summary, predates_checksums
 
-CHECKSUM = "checksum"
 # What reading a forged or garbled record can raise.
 MALFORMED = (ValueError, KeyError, IndexError, TypeError, AttributeError)
-_FIRST_RULES_WITH_CHECKSUM = 3
 # Every release has written these, where the command has them. Later keys may be absent.
 _REQUIRED = ("examples", "labelled", "clean_accuracy", "certified_accuracy", "attack_accuracy")
+_DATA_IN_CHECKSUM: Final = ("fingerprint", "rows", "sample", "seed", "shard")
 _OF_SOME_RUNS = ("certified_by_cap", "unsmoothed_accuracy", "unread", "threats")
 
 
@@ -31,20 +32,18 @@ class Fault(NamedTuple):
     reason: str
 
 
-class Count:
+class FolderCount:
     """One folder's records, counted in the order of their rows."""
 
     def __init__(self) -> None:
-        self.tally = Tally()
+        self.counter = FigureCounter()
         self._digest = hashlib.sha256()
-        self._correct = 0
 
     def add(self, record: Record) -> None:
-        self.tally.add(record)
-        self._correct += record.correct
+        self.counter.add(record)
         self._digest.update(json.dumps(without_tree(record.to_dict()), sort_keys=True).encode())
 
-    def checksum(self, summary: dict[str, Any]) -> str:
+    def checksum(self, summary: Summary) -> str:
         """It ties the records to their run, so that neither can be edited or exchanged.
 
         This is part of the format. The names of the model and the data may change, and a search
@@ -52,31 +51,28 @@ class Count:
         """
         run = [summary.get(key) for key in ("command", "settings", "threat_model", "coverage")]
         model = [summary["model"].get(key) for key in ("fingerprint", "labels", "origin", "noise")]
-        data = [summary["data"][key] for key in ("fingerprint", "rows", "sample", "seed", "shard")]
+        data = [summary["data"][key] for key in _DATA_IN_CHECKSUM]
         return fingerprint([self._digest.hexdigest(), run, model, data])
 
-    def disagreements(self, summary: dict[str, Any]) -> Iterator[str]:
-        figures = self.tally.figures(summary["command"])
+    def disagreements(self, summary: Summary) -> Iterator[str]:
+        figures = self.counter.figures(summary["command"])
         expected = _expected_records(summary["data"])
         if figures["examples"] != expected:
             yield f"the run was over {expected:,} rows, and has {figures['examples']:,} records"
-        has_checksum = CHECKSUM in summary or rules_version(summary) >= _FIRST_RULES_WITH_CHECKSUM
-        if not has_checksum:  # Such summaries count a text without a label as correct.
-            figures["clean_accuracy"] = self._correct / max(figures["examples"], 1)
         for key in dict.fromkeys((*figures, *_REQUIRED, *_OF_SOME_RUNS)):
             counted = figures.get(key)
             stated = summary.get(key, None if key in _REQUIRED else counted)
             if key == "verdicts":
-                stated = dict.fromkeys(figures[key], 0) | summary.get(key, {})
+                stated = dict.fromkeys(figures["verdicts"], 0) | summary.get("verdicts", {})
             if stated != counted:
                 yield f"{SUMMARY} gives {key} as {stated}, and {RECORDS} as {counted}"
-        if has_checksum and summary.get(CHECKSUM) != self.checksum(summary):
+        if not predates_checksums(summary) and summary.get(CHECKSUM) != self.checksum(summary):
             yield f"{RECORDS} and {SUMMARY} do not match their checksum, so one has been changed"
 
 
 def recount(
     shards: Shards, visit: Callable[[Record, Path], None] | None = None
-) -> tuple[dict[str, Any], list[Fault]]:
+) -> tuple[Figures, list[Fault]]:
     """The figures of all the records, and every fault. Each record is read once, and visited."""
     try:
         return _recount(shards, visit)
@@ -84,17 +80,17 @@ def recount(
         raise
     except MALFORMED as error:
         reason = f"{SUMMARY} or {RECORDS} is malformed ({brief(error)})"
-        return {}, [Fault(next(iter(shards)), None, reason)]
+        return FigureCounter().figures("predict"), [Fault(next(iter(shards)), None, reason)]
 
 
 def _recount(
     shards: Shards, visit: Callable[[Record, Path], None] | None
-) -> tuple[dict[str, Any], list[Fault]]:
+) -> tuple[Figures, list[Fault]]:
     first_folder, first = next(iter(shards.items()))
     data = first["data"]
     classes = first["model"]["labels"]
-    counts = {folder: Count() for folder in shards}
-    whole = Tally()
+    counts = {folder: FolderCount() for folder in shards}
+    whole = FigureCounter()
     texts = DataFingerprint()
     faults = []
     last_index = -1
@@ -118,10 +114,11 @@ def _recount(
     return whole.figures(first["command"]), faults
 
 
-def is_sample(data: dict[str, Any]) -> bool:
+def is_sample(data: DataDescription) -> bool:
     return data["sample"] is not None and data["sample"] < data["rows"]
 
 
-def _expected_records(data: dict[str, Any]) -> int:
+def _expected_records(data: DataDescription) -> int:
     shard, shards = parse_shard(data["shard"])
-    return len(range(shard, data["sample"] if is_sample(data) else data["rows"], shards))
+    rows = data["rows"] if data["sample"] is None else min(data["sample"], data["rows"])
+    return len(range(shard, rows, shards))

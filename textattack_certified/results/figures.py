@@ -1,0 +1,165 @@
+"""The figures of a summary, which follow from its records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NotRequired, TypedDict, cast
+
+from ..labels import whole_number
+from . import (
+    BREAKING_SWAPS,
+    SAFE_SWAPS,
+    THREATS,
+    UNREAD_WORDS,
+    UNSMOOTHED,
+    Record,
+    Verdict,
+    survived,
+)
+
+# A summary lists at least this many caps, if its run reaches them.
+_CAPS_LISTED = 10
+
+
+class Accuracies(TypedDict):
+    """Clean accuracy is a share of the labelled texts. The other two are shares of all."""
+
+    examples: int
+    clean_accuracy: float | None
+    certified_accuracy: NotRequired[float]
+    attack_accuracy: NotRequired[float]
+
+
+class AttackerFigures(TypedDict):
+    certified_accuracy: float
+    verdicts: dict[str, int]
+
+
+class Figures(Accuracies):
+    """docs/formats.md describes each key."""
+
+    labelled: int
+    verdicts: dict[str, int]
+    classes: dict[str, Accuracies]
+    majority_accuracy: float | None
+    predictions: dict[str, int]
+    errors: NotRequired[int]
+    certified_by_cap: NotRequired[dict[str, float]]
+    unsmoothed_accuracy: NotRequired[float]
+    unread: NotRequired[dict[str, int]]
+    threats: NotRequired[dict[str, AttackerFigures]]
+
+
+class FigureCounter:
+    """Counts `Figures`, one record at a time."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._counts: Counter[str] = Counter()
+        self._by_attacker: dict[str, Counter[Verdict | None]] = {}
+        # How many texts have each verdict and `safe_swaps`, in a run with `--fewest`.
+        self._safe_swaps: Counter[tuple[Verdict | None, int]] = Counter()
+        self._by_class: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._predictions: Counter[str] = Counter()
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        counts = self._counts
+        _count(record, counts)
+        if record.label is not None:
+            _count(record, self._by_class[str(record.label)])
+        if record.prediction is not None:
+            self._predictions[str(record.prediction)] += 1
+        if BREAKING_SWAPS in record.details:
+            self._safe_swaps[record.verdict, record.details[SAFE_SWAPS]] += 1
+        if UNSMOOTHED in record.details:
+            counts["smoothed"] += 1
+            counts["unsmoothed correct"] += (
+                record.label is not None and record.label == record.details[UNSMOOTHED]
+            )
+        if UNREAD_WORDS in record.details:
+            counts["cut texts"] += 1
+            counts["unread words"] += record.details[UNREAD_WORDS]
+        for name, finding in record.details.get(THREATS, {}).items():
+            self._by_attacker.setdefault(name, Counter())[finding["verdict"]] += 1
+
+    def figures(self, command: str) -> Figures:
+        counts = self._counts
+        total = max(counts["examples"], 1)
+        figures: dict[str, Any] = {
+            "examples": counts["examples"],
+            "labelled": counts["labelled"],
+            **_accuracies(counts, command),
+        }
+        if command == "attack":
+            figures["errors"] = counts["errors"]
+        if self._safe_swaps:
+            by_cap = self._certified_by_cap()
+            figures["certified_by_cap"] = {str(cap): n / total for cap, n in enumerate(by_cap)}
+        if counts["smoothed"] == total and counts["labelled"]:
+            figures["unsmoothed_accuracy"] = counts["unsmoothed correct"] / counts["labelled"]
+        if counts["cut texts"]:
+            figures["unread"] = {"texts": counts["cut texts"], "words": counts["unread words"]}
+        verdicts = () if command == "predict" else Verdict
+        figures["verdicts"] = {verdict.value: counts[verdict.value] for verdict in verdicts}
+        for name, found in self._by_attacker.items():
+            figures.setdefault(THREATS, {})[name] = {
+                "certified_accuracy": found[Verdict.CERTIFIED] / total,
+                "verdicts": {verdict.value: found[verdict] for verdict in Verdict},
+            }
+        return cast(Figures, figures | self._class_figures(command))
+
+    def _certified_by_cap(self) -> list[int]:
+        """The texts proved under each cap from 0. Past the last, only `certified` ones are."""
+        last = 0
+        for verdict, safe in self._safe_swaps:
+            if verdict is Verdict.CERTIFIED:
+                last = max(last, min(safe, _CAPS_LISTED))
+            else:
+                last = max(last, safe + (verdict is Verdict.FALSIFIED))
+        return [
+            sum(
+                count
+                for (verdict, safe), count in self._safe_swaps.items()
+                if verdict is Verdict.CERTIFIED or safe >= cap
+            )
+            for cap in range(last + 1)
+        ]
+
+    def _class_figures(self, command: str) -> dict[str, Any]:
+        classes = {}
+        for label in sorted(self._by_class, key=_numbers_first):
+            counts = self._by_class[label]
+            classes[label] = {"examples": counts["examples"], **_accuracies(counts, command)}
+        sizes = [figures["examples"] for figures in classes.values()]
+        predicted = sorted(self._predictions, key=_numbers_first)
+        return {
+            "classes": classes,
+            "majority_accuracy": max(sizes) / sum(sizes) if sizes else None,
+            "predictions": {label: self._predictions[label] for label in predicted},
+        }
+
+
+def _count(record: Record, counts: Counter[str]) -> None:
+    counts["examples"] += 1
+    counts["labelled"] += record.label is not None
+    counts["correct"] += record.correct and record.label is not None
+    counts["survived"] += survived(record)
+    counts["errors"] += "error" in record.details
+    if record.verdict is not None:
+        counts[record.verdict.value] += 1
+
+
+def _accuracies(counts: Counter[str], command: str) -> dict[str, Any]:
+    total = max(counts["examples"], 1)
+    labelled = counts["labelled"]
+    accuracies = {"clean_accuracy": counts["correct"] / labelled if labelled else None}
+    if command == "certify":
+        accuracies["certified_accuracy"] = counts["certified"] / total
+    elif command == "attack":
+        accuracies["attack_accuracy"] = counts["survived"] / total
+    return accuracies
+
+
+def _numbers_first(label: str) -> tuple[bool, int, str]:
+    number = whole_number(label)
+    return number is None, number or 0, label

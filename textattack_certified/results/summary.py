@@ -1,0 +1,147 @@
+"""What `summary.json` and `run.json` say about a run, in this format or an earlier one."""
+
+from pathlib import Path
+from typing import Any, Final, NotRequired, TypedDict
+
+from ..labels import Label
+from ..support.errors import InputError
+from ..support.files import damaged, read_versioned
+from . import RECORDS, RUN, SUMMARY, read_records
+from .figures import FigureCounter, Figures
+
+FORMAT_VERSION = 3
+CHECKSUM: Final = "checksum"
+# Results that name no version of the rules were decided under the first.
+FIRST_RULES = 1
+_FIRST_RULES_WITH_CHECKSUM = 3
+# What a summary says of its data that two copies of the same texts and labels need not share.
+_OF_THE_FILE = ("name", "columns")
+
+
+class ModelDescription(TypedDict):
+    name: str
+    folder: str | None
+    kind: str
+    fingerprint: str
+    labels: list[Label]
+    history: NotRequired[list[dict[str, Any]]]
+    origin: NotRequired[dict[str, Any] | None]
+    hf_folder: NotRequired[str]  # Where the files of `hf:FOLDER` are.
+    identified: NotRequired[bool]  # False for a Python object, which no fingerprint identifies.
+    noise: NotRequired[dict[str, Any]]  # Of a model that was smoothed without training.
+
+
+class ThreatDescription(TypedDict):
+    table: str
+    table_fingerprint: str
+    words: str
+    max_swaps: int | None
+    fingerprint: str
+    phrases_left_out: NotRequired[int]
+    rules: NotRequired[dict[str, Any]]
+    attackers: NotRequired[list["ThreatDescription"]]
+
+
+class DataDescription(TypedDict):
+    name: str
+    columns: NotRequired[dict[str, Any]]
+    fingerprint: str
+    rows: int
+    sample: int | None
+    seed: int | None
+    shard: str | None
+
+
+class RunDescription(TypedDict):
+    """`run.json`: what reproduces a run, and how long it has taken."""
+
+    format_version: int
+    rules_version: int
+    command: str
+    settings: dict[str, Any]  # Each job has its own keys.
+    model: ModelDescription
+    threat_model: ThreatDescription
+    data: DataDescription
+    versions: dict[str, str | None]
+    seconds: float
+
+
+class Summary(RunDescription, Figures):
+    """`summary.json`, which a run writes last."""
+
+    coverage: NotRequired[dict[str, dict[str, int]]]
+    checksum: NotRequired[str]
+
+
+def read_summary(folder: Path) -> Summary:
+    """The summary of a finished run. `Results` also compares it with the records."""
+    if not (folder / SUMMARY).is_file():
+        unfinished = (folder / RUN).exists()
+        remedy = "Run its command again to finish it" if unfinished else "Give the --out of a run"
+        raise InputError(f"{folder} holds no finished results: it has no {SUMMARY}. {remedy}.")
+    summary = _read(folder / SUMMARY)
+    if "examples" not in summary or not (folder / RECORDS).is_file():
+        raise damaged(folder, f"{RECORDS} or a part of {SUMMARY} is missing")
+    return summary
+
+
+def read_description(folder: Path) -> RunDescription:
+    """The run that a folder holds, finished or not."""
+    return _read(folder / RUN)
+
+
+def _read(path: Path) -> Any:
+    stored: Any = read_versioned(path, "results", FORMAT_VERSION)
+    try:
+        _migrate(stored, path)
+        identity(stored)
+        stored["seconds"] = float(stored["seconds"])
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise damaged(path.parent, f"a part of {path.name} is missing") from None
+    return stored
+
+
+def _migrate(stored: Summary, path: Path) -> None:
+    """Make what an earlier release stored read as if this one had. The file stays as it is."""
+    stored.setdefault("rules_version", FIRST_RULES)
+    if CHECKSUM not in stored:  # A checksum covers the settings as they were stored.
+        stored["settings"].pop("float64", None)  # It changed no record.
+    if path.name == SUMMARY and predates_checksums(stored):
+        if 0 < stored["labelled"] == stored["examples"]:
+            return
+        # Clean accuracy was a share of all texts, and one without a label counted as correct.
+        records = list(read_records(path.with_name(RECORDS)))
+        if stored["clean_accuracy"] != sum(each.correct for each in records) / max(len(records), 1):
+            raise damaged(path, f"its clean_accuracy is not that of {RECORDS}")
+        figures = FigureCounter(records).figures(stored["command"])
+        stored["clean_accuracy"] = figures["clean_accuracy"]
+
+
+def predates_checksums(summary: Summary) -> bool:
+    return CHECKSUM not in summary and summary["rules_version"] < _FIRST_RULES_WITH_CHECKSUM
+
+
+def identity(summary: RunDescription) -> dict[str, Any]:
+    """What two runs must share for their records to be mixed. Names and paths may differ."""
+    threat = summary["threat_model"]
+    return {
+        "rules_version": summary["rules_version"],
+        "command": summary["command"],
+        "model": summary["model"]["fingerprint"],
+        "labels": summary["model"]["labels"],
+        # This covers the whole threat. The next two let a message say which part differs.
+        "threat_model": threat.get("fingerprint"),
+        "table": threat["table_fingerprint"],
+        "max_swaps": threat["max_swaps"],
+        # A record has each attacker's verdict under its name, and the first to break it decides.
+        "order or names of attackers": [each["table"] for each in threat.get("attackers", ())],
+        "data": {key: value for key, value in summary["data"].items() if key not in _OF_THE_FILE},
+        # An attack's name decides its population and iterations.
+        "settings": {
+            key: value
+            for key, value in summary["settings"].items()
+            if key not in ("population", "iterations")
+        },
+    }
