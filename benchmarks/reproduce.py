@@ -46,20 +46,21 @@ ENTRIES = [
 ]
 HEADER = """# The EIBC paper's recipes
 
-`python -m benchmarks.reproduce` writes this page. Figures are percentages of the test split (SST-2:
-validation) under Jia's table, from one seed; the paper's are medians of five. `imdb-cnn` is the
-paper's Table 7, and `imdb-cf` its Table 6.
-[Results](results.md#the-papers-recipes) explains the gaps.
+`python -m benchmarks.reproduce` writes this page, and [Results](results.md#the-papers-recipes)
+explains the gaps. Figures are percentages of the test split, or SST-2's validation split, under
+Jia's table. Ours are from one seed, and the paper's are medians of five. The last three columns are
+certified accuracy, and the paper uses the `ibp` bound. `imdb-cnn` is its Table 7, and `imdb-cf` its
+Table 6.
 
-| Recipe | Rows | Minutes | Clean | `ibp` | Paper | `exact` |
-| --- | ---: | ---: | ---: | ---: | ---: | ---: |
+| Recipe | Clean | `ibp` | Paper | `exact` |
+| --- | ---: | ---: | ---: | ---: |
 """
 ATTACK_HEADER = """
 ## Under the genetic attack
 
-The paper's Table 2, on random test rows. No attack can succeed on a row that `exact` certifies, and
-those rows take longest. The attack runs on every other row, and as a check on some certified ones;
-the rest are counted as surviving. A certificate that it broke would stop the command.
+This is the paper's Table 2, on random test rows. No attack can break a row that `exact` certifies,
+and those rows take longest. So the attack runs on all other rows, and on a few certified ones as a
+check. The remaining certified rows count as surviving.
 
 | Recipe | Rows | Clean | `exact` | Genetic | Paper | Certified rows attacked |
 | --- | ---: | ---: | ---: | ---: | ---: | ---: |
@@ -91,15 +92,11 @@ def under_attack(model: tac.Model, test: str, folder: Path, rows: int, checked: 
 
 
 def measure(entry: Entry, folder: Path, attacked_rows: int, certified_rows: int) -> Figures:
-    test, config = TESTS[entry.recipe.partition("-")[0]], folder / "model" / "config.json"
-    if not config.exists():
+    test = TESTS[entry.recipe.partition("-")[0]]
+    if not (folder / "model" / "config.json").exists():
         tac.train(f"paper/{entry.recipe}", out=folder / "model", held_out=0)
-    model, training = tac.load(folder / "model"), json.loads(config.read_text())["training"]
-    figures = {
-        "machine": machine(),
-        "rows": training["data"]["rows"],
-        "minutes": round(sum(epoch["seconds"] for epoch in training["history"]) / 60, 1),
-    }
+    model = tac.load(folder / "model")
+    figures: Figures = {"machine": machine()}
     for bound in ("ibp", "exact") if entry.certified else ("ibp",):
         results = tac.certify(model, test, bound=bound, out=folder / bound)
         figures |= {"clean": results.clean_accuracy, bound: results.certified_accuracy}
@@ -112,33 +109,32 @@ def percent(figures: Figures, key: str, digits: int = 2) -> str:
     return f"{100 * figures[key]:.{digits}f}" if key in figures else ""
 
 
-def table_row(entry: Entry, figures: Figures, cells: list[str]) -> str:
-    rows = f"{figures['rows']:,}" if figures else "not run"
-    return f"| `paper/{entry.recipe}` | {rows} | {' | '.join(cells)} |\n"
+def table_row(entry: Entry, cells: list[str]) -> str:
+    return f"| `paper/{entry.recipe}` | {' | '.join(cells)} |\n"
 
 
 def certified_row(entry: Entry, figures: Figures) -> str:
     clean, ibp, exact = (percent(figures, key) for key in ("clean", "ibp", "exact"))
-    minutes = f"{figures['minutes']:.0f}" if figures else ""
     paper = f"{entry.certified:.2f}" if entry.certified else ""
-    return table_row(entry, figures, [minutes, clean, ibp, paper, exact])
+    return table_row(entry, [clean, ibp, paper, exact])
 
 
 def attacked_row(entry: Entry, figures: Figures) -> str:
     ours = [percent(figures, key, 1) for key in ("clean", "exact", "genetic")]
     checked = str(figures.get("certified_rows_attacked", ""))
-    return table_row(entry, figures, [*ours, f"{entry.attacked:.1f}", checked])
+    rows = f"{figures['rows']:,}" if figures else "not run"
+    return table_row(entry, [rows, *ours, f"{entry.attacked:.1f}", checked])
 
 
 def page(measured: dict[str, Figures]) -> str:
     entries = [(entry, measured.get(entry.recipe, {})) for entry in ENTRIES]
-    machines = "; ".join(sorted({figures["machine"] for figures in measured.values()}))
+    cpus = {figures["machine"].partition(", threads")[0] for figures in measured.values()}
+    machines = "; ".join(sorted(cpus))
     return "".join(
         [
             HEADER,
             *(certified_row(entry, figures) for entry, figures in entries),
-            "\nRows and minutes are those of training, and other work may have run beside it.\n",
-            f"The machine: {machines}.\n",
+            f"\nThese were measured on: {machines}.\n",
             ATTACK_HEADER,
             *(attacked_row(e, figures.get("attack", {})) for e, figures in entries if e.attacked),
         ]
