@@ -16,8 +16,8 @@ import numpy as np
 
 import textattack_certified as tac
 from textattack_certified.results import THREATS, Record
+from textattack_certified.stock import stop_words
 from textattack_certified.support.interop import import_textattack
-from textattack_certified.threat.wordnet import stop_words
 from textattack_certified.threat.words import splitter
 
 from .common import show
@@ -49,7 +49,7 @@ def certified_against(recipe: str, results: tac.Results) -> list[Record]:
 def drawn(records: Sequence[Record], count: int, seed: int) -> list[Record]:
     """A random sample in which each feature fills a tenth, where so many texts have it."""
     shuffled = random.Random(seed).sample(records, len(records))
-    spared = stop_words()
+    spared = stop_words.english()
     chosen: dict[int, Record] = {}
     for feature in FEATURES:
         having = (record for record in shuffled if feature in features_of(record.text, spared))
@@ -79,7 +79,7 @@ def attack_all(recipe: str, model: tac.Model, records: Sequence[Record]) -> dict
         queries += result.num_queries
         if not isinstance(result, textattack.attack_results.FailedAttackResult):
             broken.append(record.index)
-    spared = stop_words()
+    spared = stop_words.english()
     features = [features_of(record.text, spared) for record in records]
     return {
         "texts": len(records),

@@ -18,7 +18,8 @@ from torch import Tensor
 import textattack_certified as tac
 from textattack_certified.data.dataset import Dataset
 from textattack_certified.kernels.batch import pack
-from textattack_certified.models.storage import load_model, save_model
+from textattack_certified.models.loading import load_model
+from textattack_certified.models.saving import save_model
 from textattack_certified.runs.options import Options
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.certifier import Certifier

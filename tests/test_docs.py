@@ -16,8 +16,9 @@ from typer.main import get_command
 import textattack_certified as tac
 from textattack_certified.cli import app
 from textattack_certified.data.demo import demo_rows
+from textattack_certified.stock import stop_words
+from textattack_certified.synonyms.graph import table_words
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.wordnet import stop_words
 from textattack_certified.training import recipe as config
 
 from .toys import BIN, run
@@ -41,7 +42,7 @@ def write_small_benchmark(folder):
     table = load_table("starter")
     (folder / "synonyms" / "jia2019.json").write_text(json.dumps(dict(table.synonyms)))
     rng = np.random.default_rng(0)
-    lines = [" ".join([word, *map(str, rng.normal(size=8))]) for word in sorted(table.words())]
+    lines = [" ".join([word, *map(str, rng.normal(size=8))]) for word in sorted(table_words(table))]
     (folder / "vectors" / "glove.840B.300d.txt").write_text("\n".join(lines) + "\n")
 
 
@@ -102,7 +103,7 @@ def blocks(text):
 
 def skip_without_stop_words():
     try:
-        stop_words()
+        stop_words.english()
     except tac.InputError:
         pytest.skip("needs NLTK's stop words")
 

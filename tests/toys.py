@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from textattack_certified.labels import Labels
-from textattack_certified.models.storage import save_model
+from textattack_certified.models.saving import save_model
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.kernels.weights import Weights
 from textattack_certified.textcnn.lexicon import Vocabulary
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.words import substitute
 
 # "straße" comes back from upper case as "strasse". The last three words have no vector.
@@ -36,7 +36,7 @@ COMMAND = [sys.executable, "-m", "textattack_certified"]
 
 def random_table(rng):
     entries = [(word, rng.sample(WORDS, rng.choice([0, 1, 2, 3]))) for word in WORDS]
-    return SynonymTable.build("toy", entries)
+    return build_table("toy", entries)
 
 
 def random_text(rng, most=6):
@@ -180,5 +180,5 @@ def keyword_model(negative, others, table):
     }
     for layer in ("project", "filters", "hidden"):
         tensors |= {f"{layer}.weight": [[1]], f"{layer}.bias": [0]}
-    table = SynonymTable.build("toy", table.items())
+    table = build_table("toy", table.items())
     return model_from(tensors, Convolutions((1,), 1), words, table)

@@ -7,24 +7,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .support.errors import InputError, excerpt
+from .support.label_values import Label, whole_number
 from .support.limits import MAX_CLASSES
 
-Label = bool | int | float | str
-
 FASTTEXT_PREFIX = "__label__"
-_WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})([.,]0{1,2}|\.0*)?([eE]\+?00?)?")
 _NUMBER_OR_TRUTH = re.compile(r"-?[0-9]+|true|false")
 _SHORTEST_ABBREVIATION = 3
 
 
 class ChosenNumber(int):
     """A -1 that the user gave to --label-map, and so called a class."""
-
-
-def whole_number(text: str) -> int | None:
-    """The integer that `1`, `+1`, `1.0`, `1,0` or `1e+00` spells. Codes such as `007` stay text."""
-    text = text.strip().replace("\u2212", "-")
-    return int(re.split("[.,eE]", text)[0]) if _WHOLE_NUMBER.fullmatch(text) else None
 
 
 def label_key(label: Label) -> str:

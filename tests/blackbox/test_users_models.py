@@ -12,8 +12,8 @@ from textattack_certified.blackbox.loading import external_classifier
 from textattack_certified.blackbox.smoothed import SmoothedBlackBox
 from textattack_certified.labels import Labels
 from textattack_certified.models.base import Classifier
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 
 from ..synonyms.test_transformations import SWAP_FILE
 from ..toys import keyword_model
@@ -39,7 +39,7 @@ class Awful(Classifier):
     kind = family = "toy"
 
     def __init__(self):
-        table = SynonymTable.build("own", [("good", ["fine", "awfully"])])
+        table = build_table("own", [("good", ["fine", "awfully"])])
         super().__init__(Labels(["down", "up"]), ThreatModel.of(table))
         self.asked = 0
 

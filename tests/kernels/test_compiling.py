@@ -41,7 +41,7 @@ class Toy:
         for folder in ("kernels", "support"):
             (package / folder).mkdir(parents=True)
         shutil.copy(compiling.__file__, package / "kernels")
-        (package / "support" / "downloads.py").write_text(
+        (package / "support" / "files.py").write_text(
             f"import pathlib\ndef cache_folder(): return pathlib.Path({str(cache)!r})"
         )
         (package / "caller.py").write_text(CALLER)

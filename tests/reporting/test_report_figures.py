@@ -13,7 +13,7 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified import reporting
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.synonyms.entries import build_table
 
 from ..checking.test_check import restate
 from ..toys import keyword_model, saved
@@ -205,7 +205,7 @@ def test_clean_accuracy_is_over_the_texts_that_have_a_label(model):
 
 
 def test_phrases_that_were_left_out_are_named(cli, model, tmp_path):
-    table = replace(SynonymTable.build("thesaurus", TABLE.items()), phrases_left_out=2)
+    table = replace(build_table("thesaurus", TABLE.items()), phrases_left_out=2)
     (tmp_path / "table.json").write_text(json.dumps(table.to_json()))
     options = ["--synonyms", tmp_path / "table.json"]
     out = tmp_path / "out"

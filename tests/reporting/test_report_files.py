@@ -7,7 +7,7 @@ import stat
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.support.files import replacing, write_atomically
+from textattack_certified.support.files.writing import replacing, write_atomically
 from textattack_certified.support.stamps import may_replace, stamped
 
 from ..toys import keyword_model, saved

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.models.storage import save_model
+from textattack_certified.models.saving import save_model
 
 from ..checking.test_check import forge
 from ..toys import keyword_model, tiny_encoder

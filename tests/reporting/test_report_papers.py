@@ -8,7 +8,7 @@ from contextlib import chdir
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.models.storage import save_model
+from textattack_certified.models.saving import save_model
 
 from ..toys import keyword_model, run
 from .test_report import HOSTILE

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.runs.locations import without_folders
+from textattack_certified.runs.stored_names import without_folders
 
 from ..checking.test_check import edit_json
 from ..toys import keyword_model, saved, tiny_encoder

@@ -10,11 +10,12 @@ import textattack_certified as tac
 from textattack_certified.cli import display
 from textattack_certified.models.base import Classifier
 from textattack_certified.reporting.analysis import covering
+from textattack_certified.stock import stop_words
 from textattack_certified.stock.derived import by_rules
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat import wordnet
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.rules import Rules
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.typos import Edit
 
 from ..checking.test_check import restate
@@ -26,7 +27,7 @@ from .test_report_figures import in_every_order, views
 NEGATIVE = ["awful", "god", "dont"]
 TABLE = {"good": ["fine"], "nice": ["awful"]}
 ROWS = [("good film", 1), ("nice film", 1), ("great film", 1), ("awful film", 1)]
-SYNONYMS = ThreatModel.of(SynonymTable.build("toy", TABLE.items()))
+SYNONYMS = ThreatModel.of(build_table("toy", TABLE.items()))
 BOTH = [SYNONYMS, "inner-typos"]
 
 
@@ -43,7 +44,7 @@ def without_nltk_data(monkeypatch):
     def missing():
         raise tac.InputError("not installed")
 
-    monkeypatch.setattr(wordnet, "stop_words", missing)
+    monkeypatch.setattr(stop_words, "english", missing)
     monkeypatch.setattr(wordnet, "installed_fingerprint", missing)
 
 

@@ -13,7 +13,7 @@ import textattack_certified as tac
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.models import storage
 from textattack_certified.runs.folder import part_path
-from textattack_certified.support.files import locked
+from textattack_certified.support.files.writing import locked
 from textattack_certified.training import loop
 
 from ..toys import COMMAND

@@ -17,8 +17,8 @@ from textattack_certified.smoothing.substitution import (
     shift,
 )
 from textattack_certified.smoothing.votes import Voting
+from textattack_certified.synonyms.entries import build_table, table_of_answers
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 
 from ..toys import every_string, random_table, random_text
 
@@ -129,7 +129,7 @@ def test_q_is_the_largest_shift(seed):
     rng = random.Random(seed)
     entries = random_table(rng).synonyms.items()
     kept = [(word, synonyms[:1]) for word, synonyms in entries if rng.random() < 0.6]
-    sparse = SynonymTable.build("toy", kept)
+    sparse = build_table("toy", kept)
     sets = PerturbationSets.build(sparse, size=rng.choice([2, 3, 4]))
     # Against another table, the sets have unequal sizes and some words have none.
     threat = ThreatModel.of(rng.choice([sparse, random_table(rng)]), rng.choice([None, 1, 2]))
@@ -141,20 +141,20 @@ def test_q_is_the_largest_shift(seed):
 def test_sets_of_unequal_size():
     arrays = (np.array([0, 1, 1]), np.array([0, 1, 4]), np.array([0, 0, 1, 2]))
     sets = PerturbationSets(["a", "b", "c"], *arrays)
-    threat = ThreatModel.of(SynonymTable.build("toy", [("a", ["b"])]))
+    threat = ThreatModel.of(build_table("toy", [("a", ["b"])]))
     assert sets.overlap("a", ["b"]) == pytest.approx(1 / 3)  # Dividing by |P_a| would give 1.
     assert largest_shift(sets, threat, "a") == pytest.approx(2 / 3)
 
 
 def test_sets_are_components_or_nearest_words():
-    table = SynonymTable.build("toy", [("a", ["d", "c"]), ("b", ["c"]), ("x", ["y"]), ("lone", [])])
+    table = build_table("toy", [("a", ["d", "c"]), ("b", ["c"]), ("x", ["y"]), ("lone", [])])
     sets = PerturbationSets.build(table, size=3)
     found = [sets.of(word) for word in ("A", "b", "y", "Lone", "Unseen")]
     assert found == [("a", "c", "d"), ("b", "c", "a"), ("x", "y"), ("lone",), ("Unseen",)]
 
 
 def test_draws_are_uniform_and_the_cut_counts_words():
-    threat = ThreatModel.of(SynonymTable.build("toy", [("good", ["fine", "extraordinarily"])]))
+    threat = ThreatModel.of(build_table("toy", [("good", ["fine", "extraordinarily"])]))
     noise = Substitution(PerturbationSets.build(threat.table), threat.words, 2)
     rng = np.random.default_rng(0)
     counts = Counter(noise.draw("'GOOD' Film, good.", 3000, rng))
@@ -164,14 +164,14 @@ def test_draws_are_uniform_and_the_cut_counts_words():
 
 
 def test_each_position_is_drawn_independently():
-    threat = ThreatModel.of(SynonymTable.build("toy", [("a", ["b"])]))
+    threat = ThreatModel.of(build_table("toy", [("a", ["b"])]))
     noise = Substitution(PerturbationSets.build(threat.table), threat.words, None)
     counts = Counter(noise.draw("a a", 2000, np.random.default_rng(0)))
     assert counts == pytest.approx(dict.fromkeys(["a a", "a b", "b a", "b b"], 500), abs=70)
 
 
 def test_the_ceiling_needs_no_model():
-    chain = SynonymTable.build("chain", [(f"w{i}", [f"w{i + 1}"]) for i in range(30)])
+    chain = build_table("chain", [(f"w{i}", [f"w{i + 1}"]) for i in range(30)])
     threat = ThreatModel.of(chain)
     noise = Substitution(PerturbationSets.build(chain, 5), threat.words, None)
     message = describe_ceiling(noise, ["w9 w9 w9 w9 w9", "plain"], threat, 0.999)
@@ -181,7 +181,7 @@ def test_the_ceiling_needs_no_model():
 
 
 def test_the_ceiling_offers_no_cap_for_texts_that_no_cap_would_settle():
-    table = SynonymTable.from_answers("swap.py", {"good": ["fine"]}, as_spelled=True)
+    table = table_of_answers("swap.py", {"good": ["fine"]}, as_spelled=True)
     threat = ThreatModel.of(table)
     noise = Substitution(PerturbationSets.build(table), threat.words, None)
     message = describe_ceiling(noise, ["good", "unseen"], threat, 0.999)

@@ -13,14 +13,14 @@ from textattack_certified.runs.options import Options
 from textattack_certified.smoothing.jobs import SmoothedCertifier
 from textattack_certified.smoothing.substitution import PerturbationSets, Substitution
 from textattack_certified.smoothing.substitution_model import SubstitutionSmoothed
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
 
 
 def threat_of(table, max_swaps=None):
-    return ThreatModel.of(SynonymTable.build("toy", table.items()), max_swaps)
+    return ThreatModel.of(build_table("toy", table.items()), max_swaps)
 
 
 # Type I. Each word is a letter, and so is each member of its set.

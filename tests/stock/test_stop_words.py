@@ -4,8 +4,8 @@ import nltk.corpus
 import pytest
 
 import textattack_certified as tac
+from textattack_certified.stock import stop_words
 from textattack_certified.support import interop
-from textattack_certified.threat import wordnet
 
 from .parts import threat_or_skip
 
@@ -24,7 +24,7 @@ def test_a_stored_threat_spares_no_word_that_the_installed_list_lacks(
     threat = threat_or_skip("deepwordbug")
     first = tac.certify(model, ["it is not good"], threat=threat, out=tmp_path, **options)
     assert first[0].verdict == "certified"
-    monkeypatch.setattr(wordnet, "installed_stop_words", lambda: installed)
+    monkeypatch.setattr(stop_words, "installed", lambda: installed)
     again = tac.certify(model, ["it is not good"], threat=tmp_path, **options)
     assert again[0].verdict == verdict
     assert tac.check(again, model=model).confirmed.total() == 1
@@ -35,4 +35,4 @@ def test_the_empty_list_that_lets_textattack_start_is_gone_afterwards(monkeypatc
     monkeypatch.setattr(nltk.corpus, "stopwords", missing)
     with interop._stop_words_optional():
         assert nltk.corpus.stopwords.words("english") == []
-    assert wordnet.installed_stop_words() is None
+    assert stop_words.installed() is None

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 
 from textattack_certified import InputError
-from textattack_certified.models.storage import find_model
+from textattack_certified.models.loading import find_model
 from textattack_certified.support import console, downloads, transfer
-from textattack_certified.support.downloads import Remote, cache_folder, download
+from textattack_certified.support.downloads import Remote, download
+from textattack_certified.support.files import cache_folder
 from textattack_certified.synonyms import sources
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.synonyms.entries import build_table
 
 from .test_downloads import zipped
 
@@ -167,7 +168,7 @@ def logged(name, function):
 
 def derive():
     sources._unpack_counter_fitted()
-    return SynonymTable.build("textattack", [("good", ["fine"])])
+    return build_table("textattack", [("good", ["fine"])])
 
 def shard(number):
     start.wait()
@@ -220,7 +221,7 @@ def test_a_table_cached_under_other_rules_is_derived_again(tmp_path, monkeypatch
     for folder in ("cache", "own"):
         (tmp_path / folder / "synonyms").mkdir(parents=True)
         (tmp_path / folder / "synonyms/textattack.json").write_text(json.dumps({"a": [folder]}))
-    derived = (SynonymTable.build("t", [("a", [word])]) for word in ("first", "second"))
+    derived = (build_table("t", [("a", [word])]) for word in ("first", "second"))
     monkeypatch.setattr(sources, "_derive", lambda *_: next(derived))
     monkeypatch.setenv("TEXTATTACK_CERTIFIED_CACHE", str(tmp_path / "cache"))
     for _ in range(2):

@@ -13,10 +13,10 @@ import openpyxl
 import pytest
 
 from textattack_certified import InputError
+from textattack_certified.runs.advice import note_coverage
 from textattack_certified.support.limits import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 from textattack_certified.synonyms.files import export_table
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.coverage import note_coverage
 from textattack_certified.threat.model import ThreatModel
 
 pytestmark = pytest.mark.usefixtures("flags")

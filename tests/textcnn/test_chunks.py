@@ -9,6 +9,7 @@ import pytest
 from textattack_certified.data.item import Item
 from textattack_certified.kernels import threads
 from textattack_certified.runs.options import Options
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn import chunk_bounds, text_slots
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.fewest import FewestCertifier
@@ -45,7 +46,7 @@ def cancelling(size, output=(0, 1), bias=(2, 0)):
     tensors |= {"project.bias": [1, 0], "filters.weight": [[1, -1]], "filters.bias": [0]}
     tensors |= {"hidden.weight": [[1]], "hidden.bias": [0]}
     tensors |= {"output.weight": np.array(output)[:, None], "output.bias": bias}
-    return model_from(tensors, Convolutions((1,), 1), ["word"], SynonymTable.build("toy", []))
+    return model_from(tensors, Convolutions((1,), 1), ["word"], build_table("toy", []))
 
 
 @pytest.mark.parametrize("size", [2.0**25, 2.0**40])

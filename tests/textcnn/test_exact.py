@@ -9,13 +9,13 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.data.selection import Item
 from textattack_certified.runs.options import Options
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.proofs import linear
 from textattack_certified.textcnn.search import term_table
 from textattack_certified.textcnn.search import verifier as search
 from textattack_certified.threat.model import swaps_between
-from textattack_certified.threat.table import SynonymTable
 
 from ..toys import (
     every_string,
@@ -136,9 +136,7 @@ def planted():
     for layer in ("project", "filters"):
         tensors |= {f"{layer}.weight": np.eye(5), f"{layer}.bias": np.zeros(5)}
     tensors |= {"output.weight": [[0], [4]], "output.bias": [1, 0]}
-    table = SynonymTable.build(
-        "toy", [(words[9 * p], words[9 * p + 1 : 9 * p + 9]) for p in range(count)]
-    )
+    table = build_table("toy", [(words[9 * p], words[9 * p + 1 : 9 * p + 9]) for p in range(count)])
     needed = {f"w{position}x{option}" for position, option in keys.items()}
     return (
         tac.Model(model_from(tensors, Convolutions((1,), 5), words, table)),

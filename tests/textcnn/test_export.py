@@ -44,7 +44,7 @@ def test_the_exported_network_is_the_definition_within_its_allowance(tmp_path, s
 
 @pytest.mark.parametrize("threat", ["typos", "deepwordbug,pruthi", "inner-typos"])
 def test_the_served_reader_reads_every_typo_as_the_checker_does(tmp_path, monkeypatch, threat):
-    monkeypatch.setattr("textattack_certified.threat.wordnet.stop_words", frozenset)
+    monkeypatch.setattr("textattack_certified.stock.stop_words.english", frozenset)
     model = random_model(0)
     corrected = ("film", "fine", "don't", "straße", "strasse", "well-made", "bad", "i")
     edits = lower_case_edits(load_threat(threat))

@@ -10,6 +10,7 @@ from textattack_certified.data.selection import Item
 from textattack_certified.kernels import threads
 from textattack_certified.kernels.batch import Batch
 from textattack_certified.runs.options import Options
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.device_bounds import DeviceBounds
 from textattack_certified.textcnn.kernels import evaluator, gradients, plain, pooling
@@ -200,7 +201,6 @@ def test_a_part_that_fails_on_another_thread_fails_the_call(monkeypatch):
 
 def cancelling_model(gap):
     """Two large activations whose difference, less `gap`, is the margin. Float32 loses it."""
-    from textattack_certified.threat.table import SynonymTable
 
     tensors = {
         "embedding": [[0, 0], [2**24, 0.75], [2**24, 0.25]],
@@ -213,7 +213,7 @@ def cancelling_model(gap):
         "output.weight": [[0], [1]],
         "output.bias": [gap, 0],
     }
-    table = SynonymTable.build("toy", [("small", ["large"])])
+    table = build_table("toy", [("small", ["large"])])
     return model_from(tensors, Convolutions((1,), 1), ["large", "small"], table)
 
 

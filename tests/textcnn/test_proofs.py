@@ -11,13 +11,13 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.checking.verdicts import refutation
 from textattack_certified.runs.options import Options
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.proofs import ibp, interval, linear, tree, window
 from textattack_certified.textcnn.proofs.judge import TextCNNJudge
 from textattack_certified.textcnn.proofs.network import Network, allowance
 from textattack_certified.textcnn.search import verifier as search
-from textattack_certified.threat.table import SynonymTable
 
 from ..toys import keyword_model, model_from, random_model, random_text, slow_logits, worst_margin
 
@@ -267,7 +267,7 @@ def test_float32_cannot_be_defeated_because_it_is_not_used():
     for layer in ("filters", "hidden"):
         tensors |= {f"{layer}.weight": [[1]], f"{layer}.bias": [0]}
     tensors |= {"output.weight": [[1], [0]], "output.bias": [0, 1 + 150 * unit]}
-    table = SynonymTable.build("toy", [("good", ["fine"])])
+    table = build_table("toy", [("good", ["fine"])])
     inner = model_from(tensors, Convolutions((1,), 1), ["good", "fine"], table)
     assert [slow_logits(inner, word).argmax() for word in ("good", "fine")] == [1, 0]
     model = tac.Model(inner)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from textattack_certified.synonyms.entries import build_table, table_of_answers
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.synonyms.transformations import table_of
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 
 from ..synonyms.test_transformations import embedding_of, stock_strings
 from ..toys import every_string
@@ -15,11 +15,11 @@ from ..toys import every_string
 
 def test_entries_for_one_word_are_merged():
     entries = [("good", ["fine"]), ("Good", ["bad"]), ("good", ["nice"])]
-    assert SynonymTable.build("toy", entries).of("good") == ("fine", "bad", "nice")
+    assert build_table("toy", entries).of("good") == ("fine", "bad", "nice")
 
 
 def test_a_higher_cap_replaces_the_models_own():
-    own = ThreatModel(SynonymTable.build("toy", [("good", ["fine"])]), max_swaps=1)
+    own = ThreatModel(build_table("toy", [("good", ["fine"])]), max_swaps=1)
     assert own.varied(None, None).violation("good good", "fine fine")
     for table in (None, own.table):
         assert own.varied(table, 2).violation("good good", "fine fine") is None
@@ -27,7 +27,7 @@ def test_a_higher_cap_replaces_the_models_own():
 
 def test_the_fingerprint_covers_what_a_table_cannot_list():
     """Results under one of these tables must not pass for results under another."""
-    table = SynonymTable.build("toy", [("good", ["fine"])])
+    table = build_table("toy", [("good", ["fine"])])
     variants = [
         table,
         replace(table, uncovered=frozenset({"good"})),
@@ -39,7 +39,7 @@ def test_the_fingerprint_covers_what_a_table_cannot_list():
 
 def test_a_part_of_a_word_that_can_become_a_phrase_is_not_covered():
     """TextAttack splits the longer word at its vowel sign, and would swap the shorter one."""
-    table = SynonymTable.from_answers("toy", {"घर": ["एक घर"]}, as_spelled=False)
+    table = table_of_answers("toy", {"घर": ["एक घर"]}, as_spelled=False)
     assert table.of("घर") == ()
     assert "a part of" in ThreatModel(table, marks=True).reason_not_covered("घरों")
 

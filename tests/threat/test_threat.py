@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from textattack_certified import InputError
 from textattack_certified.synonyms import graph
+from textattack_certified.synonyms.entries import build_table
+from textattack_certified.synonyms.graph import random_share
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.threat.words import has_chinese, splitter
 
 from ..toys import every_string, random_table, random_text
@@ -20,7 +21,7 @@ TRICKY = (
 
 
 def threat(entries, cap=None):
-    return ThreatModel.of(SynonymTable.build("toy", entries.items()), cap)
+    return ThreatModel.of(build_table("toy", entries.items()), cap)
 
 
 @settings(max_examples=1500)
@@ -93,8 +94,8 @@ def test_fingerprint_follows_the_strings_and_not_the_order():
 
 
 def test_gamma_keeps_the_ceiling_of_its_share():
-    table = SynonymTable.build("toy", [("a", list("bcdefghijk")), ("b", ["a"])])
-    kept = table.share(0.3, seed=0)
+    table = build_table("toy", [("a", list("bcdefghijk")), ("b", ["a"])])
+    kept = random_share(table, 0.3, seed=0)
     assert (len(kept.of("a")), kept.of("b")) == (3, ("a",))
     assert set(kept.of("a")) < set(table.of("a"))
 

@@ -9,6 +9,7 @@ import torch
 from safetensors import safe_open
 
 import textattack_certified as tac
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.training import loop, pipeline
@@ -161,7 +162,7 @@ def test_a_path_is_stored_by_its_name(given, stored):
 def test_a_rare_word_stays_if_a_vocabulary_from_elsewhere_has_it(tmp_path, encoder):
     rows = [text for text, _ in ROWS] + ["The acting is superb"]
     assert {"superb", "poor", "qwfpgj"} <= private_words(rows, NO_SWAPS, "random")
-    table = ThreatModel(SynonymTable.build("own", [("good", ["superb"])]))
+    table = ThreatModel(build_table("own", [("good", ["superb"])]))
     assert {"superb", "poor"} & private_words(rows, table, "random") == {"poor"}
     (tmp_path / "vectors.txt").write_text("Superb 1 0\n")
     assert {"superb", "poor"} & private_words(rows, table, str(tmp_path / "vectors.txt")) == {

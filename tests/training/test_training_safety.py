@@ -10,7 +10,7 @@ import torch
 
 import textattack_certified as tac
 from textattack_certified.models.methods import methods
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.synonyms.entries import table_of_answers
 from textattack_certified.training import recipe as config
 from textattack_certified.training.recipe import recipe_parts
 
@@ -108,9 +108,7 @@ def test_a_process_forked_after_a_run_on_two_threads_gives_the_same(robust):
 
 ROWS = [("A Good film", "yes"), ("A Bad film", "no"), ("a good film", "yes"), ("Apple", "no")] * 16
 ANSWERS = {"Good": ["Fine", "GREAT"], "good": ["Nice"], "Bad": ["Poor"], "Apple": ["apple"]}
-SPELLED = SynonymTable.from_answers(
-    "capitals", ANSWERS | {"A": [], "a": [], "film": []}, as_spelled=True
-)
+SPELLED = table_of_answers("capitals", ANSWERS | {"A": [], "a": [], "film": []}, as_spelled=True)
 
 
 def test_a_textcnn_trains_on_answers_as_they_are_spelled(tmp_path):

@@ -8,9 +8,9 @@ import textattack_certified as tac
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.kernels.batch import Batch
 from textattack_certified.labels import Labels
-from textattack_certified.models.storage import load_model
+from textattack_certified.models.loading import load_model
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.training.stages import leads
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
@@ -70,7 +70,7 @@ def test_the_wrappers_vote_is_repeatable(request, textattack, kind):
 @pytest.mark.parametrize("length", [40, 9])
 def test_needed_radius_is_the_farthest_string(encoder, cap, length):
     entries = {"good": ["fine", "superlative"], "zyxt": ["good", "qq", "straße"], "film": ["x"]}
-    threat = ThreatModel.of(SynonymTable.build("toy", entries.items()), cap)
+    threat = ThreatModel.of(build_table("toy", entries.items()), cap)
     pretrained = Encoder.pretrained(encoder, 2, "mean", length, 0)
     model = GaussianModel.untrained(pretrained, 0.5, Labels([0, 1]), threat)
     assert len(model.encoder.pieces(["superlative"])[0]) > 1

@@ -8,14 +8,15 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.labels import Labels
-from textattack_certified.models.storage import load_model
+from textattack_certified.models.loading import load_model
 from textattack_certified.smoothing.open_sets import sets_for
 from textattack_certified.smoothing.substitution import Substitution, shift
+from textattack_certified.stock import stop_words
 from textattack_certified.stock.derived import by_rules
 from textattack_certified.stock.named import load_threat
+from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat import wordnet
 from textattack_certified.threat.rules import Rules
-from textattack_certified.threat.table import SynonymTable
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
 from textattack_certified.unit.training.word_slots import in_slots
@@ -48,12 +49,12 @@ def _small_wordnet(monkeypatch):
 
     monkeypatch.setattr(wordnet, "synonyms", synonyms)
     monkeypatch.setattr(wordnet, "installed_fingerprint", lambda: "small")
-    monkeypatch.setattr(wordnet, "stop_words", lambda: frozenset({"a", "the", "is"}))
+    monkeypatch.setattr(stop_words, "english", lambda: frozenset({"a", "the", "is"}))
 
 
 def embedding_recipe():
     """As `textfooler` is: a table, and stop words that are spared in lower case alone."""
-    table = SynonymTable.build("toy", [("a", ["one"]), ("plot", ["story"]), ("good", ["nice"])])
+    table = build_table("toy", [("a", ["one"]), ("plot", ["story"]), ("good", ["nice"])])
     return by_rules(Rules("neighbours", stop_words=frozenset({"a"}), filtered=True), table)
 
 

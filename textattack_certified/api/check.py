@@ -9,7 +9,8 @@ from ..blackbox.model_file import is_model_file
 from ..checking import judges
 from ..checking.folder import check_run
 from ..checking.outcome import Outcome
-from ..models.storage import CONFIG, find_model, read_config
+from ..models.loading import find_model
+from ..models.storage import CONFIG, read_config
 from ..reporting.collected import Results, folders_of
 from ..results.shards import read_shards, require_all
 from ..results.summary import FIRST_RULES, Summary

@@ -13,8 +13,8 @@ from ..data.dataset import checked_text
 from ..data.selection import Item
 from ..labels import Label
 from ..models.base import Classifier, needless_labels, own_classifier
+from ..models.loading import load_model
 from ..models.methods import external_classifier
-from ..models.storage import load_model
 from ..results import Record
 from ..runs.job import Job
 from ..runs.jobs import predictor

@@ -13,6 +13,7 @@ from textattack.shared import AttackedText
 
 from ..models.base import Classifier
 from ..stock import attack_recipes as stock
+from ..stock import stop_words
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..synonyms.sources import counter_fitted_embedding
@@ -34,7 +35,7 @@ def _check_tensorflow() -> None:
 
 # Each raises an `InputError` with its own remedy. TextAttack fetches whatever else a recipe needs.
 _CHECKS: dict[str, Callable[[], Any]] = {
-    stock.STOP_WORDS: wordnet.stop_words,
+    stock.STOP_WORDS: stop_words.english,
     stock.WORDNET: wordnet.installed_fingerprint,
     stock.SENTENCE_ENCODER: _check_tensorflow,
     stock.GOOGLE_MODEL: _check_tensorflow,

@@ -12,6 +12,7 @@ from ..smoothing.substitution import (
 from ..smoothing.substitution_model import SubstitutionSmoothed
 from ..support.arrays import Array
 from ..support.files import fingerprint
+from ..synonyms.graph import table_words
 from ..threat.model import ThreatModel
 
 
@@ -57,5 +58,5 @@ class SmoothedBlackBox(SubstitutionSmoothed):
 
     def _fingerprint_over(self, base_fingerprint: str) -> str:
         # The noise lower-cases words without synonyms too, which a table's fingerprint leaves out.
-        words = sorted(self.threat.table.words())
+        words = sorted(table_words(self.threat.table))
         return fingerprint([base_fingerprint, self._describe_noise(), words])

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ..labels import Label
 from ..results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, Record, Verdict
+from ..support.label_values import Label
 from ..threat.model import ThreatModel
 from .verdicts import Judge, refutation
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..labels import Label
 from ..results import (
     OUTSIDE_THREAT,
     RECORDS,
@@ -17,10 +16,11 @@ from ..results import (
 from ..results.consistency import MALFORMED, is_sample, recount
 from ..results.shards import Shards
 from ..results.summary import CHECKSUM, FIRST_RULES, Summary
+from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
+from ..support.label_values import Label
 from ..support.sampling import Sampler
-from ..threat.coverage import coverage_of
 from ..threat.model import RULES_VERSION
 from ..threat.stored import read_threat
 from .caps import AttackerJudge

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from ..labels import Label
 from ..results import Record, Verdict
+from ..support.label_values import Label
 from ..threat.model import ThreatModel
 
 

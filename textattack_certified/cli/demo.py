@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..support.files import not_ours, write_output
+from ..support.files.writing import not_ours, write_output
 from . import options as o
 
 if TYPE_CHECKING:

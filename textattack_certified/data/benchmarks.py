@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..support.downloads import Remote, cache_folder, cache_lock, download, find_local
+from ..support.downloads import Remote, cache_lock, download, find_local
 from ..support.errors import InputError, nearest
-from ..support.files import write_atomically
+from ..support.files import cache_folder
+from ..support.files.writing import write_atomically
 
 Pairs = Iterator[tuple[str, int]]
 

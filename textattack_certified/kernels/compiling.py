@@ -32,7 +32,7 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, registry, serialize, sigutils
 
-from ..support.downloads import cache_folder
+from ..support.files import cache_folder
 
 # The cache has a folder for each version of the source. Only those used most recently are kept.
 KEPT_VERSIONS = 8

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ..labels import Labels
@@ -10,15 +9,7 @@ from ..results import EXHAUSTIVE, UNREAD_WORDS, Details
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
-
-
-@dataclass
-class Parts:
-    """A model taken apart for storing: its settings, its arrays and further JSON files by name."""
-
-    settings: dict[str, Any]
-    tensors: dict[str, Array]
-    files: dict[str, Any] = field(default_factory=dict)
+from .storage import Parts
 
 
 class Classifier(ABC):

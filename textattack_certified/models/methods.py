@@ -11,8 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..labels import Label
 from ..support.errors import InputError, excerpt
+from ..support.label_values import Label
 
 PACKAGE = Path(__file__).parents[1]
 

@@ -9,10 +9,10 @@ from ..results import RECORDS, Record, merge_records, read_records
 from ..results.consistency import recount
 from ..results.shards import Shards, are_all_there, read_shards, require_all, shard_count
 from ..results.summary import CHECKSUM
+from ..runs.coverage import total_coverage
 from ..stock.wording import covered_changes
 from ..support.console import note
 from ..support.files import damaged
-from ..threat.coverage import total_coverage
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat
 from .wording import headline, threat_in_words

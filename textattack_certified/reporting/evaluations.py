@@ -14,12 +14,12 @@ from ..labels import Label
 from ..results import Record, records_by_attacker
 from ..results.figures import FigureCounter
 from ..results.summary import Summary, identity
+from ..synonyms.entries import build_table
 from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
 from .collected import Results, threat_of
 
 # For a log that fits no results: it has TextAttack's own rules for words, and no table.
-NO_TABLE = ThreatModel(SynonymTable.build("not recorded", []))
+NO_TABLE = ThreatModel(build_table("not recorded", []))
 
 
 @dataclass(eq=False)

@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
+from ..runs.advice import LEAST_SHARE_OF_TEXTS
+from ..runs.coverage import coverage_of
 from ..support.errors import GateError, InputError, excerpt
-from ..threat.coverage import LEAST_SHARE_OF_TEXTS, coverage_of
 from .collected import Results, threat_of
 
 _CLASSES_NAMED = 5

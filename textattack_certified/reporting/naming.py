@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..runs.locations import known_paths, short_name
+from ..runs.locations import known_paths
+from ..runs.stored_names import short_name
 from ..support.errors import InputError, excerpt
 from .collected import folders_of
 from .evaluations import Study

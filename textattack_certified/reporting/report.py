@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError, SoundnessError
-from ..support.files import write_output
+from ..support.files.writing import write_output
 from ..support.stamps import is_unedited, is_unedited_csv, stamped, stamped_csv
 from .analysis.changes import changes
 from .analysis.counterexamples import Fixes, counterexamples

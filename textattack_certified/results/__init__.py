@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Final, TypedDict, cast
 
-from ..labels import Label
 from ..support.files import damaged
+from ..support.label_values import Label
 
 RECORDS = "records.jsonl"
 SUMMARY = "summary.json"

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict, cast
 
-from ..labels import whole_number
+from ..support.label_values import whole_number
 from . import (
     BREAKING_SWAPS,
     SAFE_SWAPS,

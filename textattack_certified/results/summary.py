@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, Final, NotRequired, TypedDict
 
-from ..labels import Label
 from ..support.errors import InputError
 from ..support.files import damaged, read_versioned
+from ..support.label_values import Label
 from . import RECORDS, RUN, SUMMARY, read_records
 from .figures import FigureCounter, Figures
 

@@ -1,11 +1,14 @@
 """What to tell the user after a run: figures that may mislead, and `unknown`s with a remedy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from ..results import Record, Verdict
+from ..support.console import note
 from ..support.errors import excerpt
-from ..threat.model import NEVER_ASKED
+from ..threat.model import NEVER_ASKED, ThreatModel
+from .coverage import TEXTS_SAMPLED, Coverage, coverage_of
 
 # With fewer labelled texts than these, in all and in a class, chance explains too much.
 _LEAST_TEXTS = 20
@@ -17,6 +20,12 @@ _LEAST_SHARE_OF_GAIN = 0.5
 # A class is all but never predicted if it is the answer for this share of its own size, or less.
 _RARELY = 0.1
 _CLASSES_NAMED = 5
+# An attacker that can change less than this share of the texts puts a model to no real test.
+LEAST_SHARE_OF_TEXTS = 0.05
+# Fewer words than this say nothing about a table.
+_LEAST_WORDS = 20
+# Jia's table opens half of the words of English reviews.
+_LEAST_SHARE_OF_WORDS = 0.02
 
 
 def was_never_asked(record: Record) -> bool:
@@ -62,3 +71,26 @@ def class_warnings(figures: Mapping[str, Any]) -> list[str]:
         listed = ", ".join(rare[:_CLASSES_NAMED]) + (", ..." if rare[_CLASSES_NAMED:] else ".")
         warnings.append(f"Warning: {subject} all but never predicted: {listed}")
     return warnings
+
+
+def coverage_warnings(coverage: Coverage, texts: int) -> list[str]:
+    """One for each attacker that can change next to nothing, as with a misread or foreign table."""
+    warnings = []
+    for name, counts in coverage.items():
+        words, changeable = counts["sampled_words"], counts["changeable_words"]
+        few_words = words >= _LEAST_WORDS and changeable < _LEAST_SHARE_OF_WORDS * words
+        if few_words or counts["changeable_texts"] < LEAST_SHARE_OF_TEXTS * texts:
+            warnings.append(
+                f"Warning: {excerpt(name)} can change {counts['changeable_texts']:,} of the "
+                f"{texts:,} texts, with typos or synonyms for only {changeable:,} of the {words:,} "
+                "words sampled, so its figures say little. Unless the cap on swaps is 0, see how a "
+                "table was read with: textattack-certified synonyms SYN --word WORD"
+            )
+    return warnings
+
+
+def note_coverage(threat: ThreatModel, texts: Iterable[str]) -> None:
+    """Warn of what the first texts show."""
+    sampled = list(islice(texts, TEXTS_SAMPLED))
+    for warning in coverage_warnings(coverage_of(threat, sampled), len(sampled)):
+        note(warning)

@@ -9,7 +9,8 @@ from ..results import RECORDS, RUN, SAFE_SWAPS, SUMMARY, Record, read_records
 from ..results.summary import RunDescription, identity, read_description
 from ..support.console import note, progress
 from ..support.errors import InputError
-from ..support.files import OWN_MARK, differences, not_ours
+from ..support.files import OWN_MARK, differences
+from ..support.files.writing import not_ours
 from ..threat.table import TABLE
 from .job import Job
 

@@ -11,12 +11,13 @@ from ..results import RECORDS, RUN, SUMMARY, Record, merge_records, read_records
 from ..results.consistency import FolderCount
 from ..results.summary import CHECKSUM, RunDescription, Summary, read_summary
 from ..support.console import note
-from ..support.files import damaged, locked, replacing, write_atomically, write_json
+from ..support.files import damaged
+from ..support.files.writing import locked, replacing, write_atomically, write_json
 from ..support.processes import processes
-from ..threat.coverage import Coverage
 from ..threat.model import ThreatModel
 from ..threat.table import TABLE
 from .advice import was_never_asked
+from .coverage import Coverage
 from .folder import claim, part_path, part_paths
 
 _SECONDS_BETWEEN_CLOCK_SAVES = 30

@@ -14,13 +14,13 @@ from ..results.summary import FORMAT_VERSION, RunDescription
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.processes import processes
-from ..threat.coverage import Coverage, coverage_of, coverage_warnings
 from ..threat.model import RULES_VERSION
-from .advice import class_warnings, never_asked_advice
+from .advice import class_warnings, coverage_warnings, never_asked_advice
+from .coverage import Coverage, coverage_of
 from .folder import confirm_answers
 from .job import Job
 from .journal import Journal
-from .locations import short_name, stored_data, stored_model, without_folders
+from .stored_names import short_name, stored_data, stored_model, without_folders
 
 # However short a text is, it takes about as much memory as this many characters do.
 _CHARACTERS_PER_ITEM = 600

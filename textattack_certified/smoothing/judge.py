@@ -8,7 +8,7 @@ from typing import Any
 from ..checking.judges import Checker, ModelSource
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
-from ..models.storage import load_model
+from ..models.loading import load_model
 from ..results.summary import Summary
 from ..runs.options import Options
 from ..threat.model import ThreatModel

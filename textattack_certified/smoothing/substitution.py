@@ -9,7 +9,7 @@ import numpy as np
 
 from ..support.arrays import Array
 from ..support.errors import excerpt
-from ..synonyms.graph import components, nearest_words, neighbours
+from ..synonyms.graph import components, nearest_words, neighbours, table_words
 from ..threat.model import ThreatModel
 from ..threat.table import SynonymTable
 from ..threat.words import Splitter, fold_case
@@ -63,7 +63,7 @@ class PerturbationSets(Sets):
     def build(cls, table: SynonymTable, size: int = DEFAULT_SET_SIZE) -> "PerturbationSets":
         """A word's whole component, or in a larger one its `size` nearest words."""
         graph = neighbours(table)
-        words = sorted(table.words())
+        words = sorted(table_words(table))
         sets: dict[str, tuple[str, ...]] = {word: (word,) for word in words}
         for component in map(tuple, components(graph)):
             for word in component:

@@ -1,5 +1,6 @@
 """From what a user gives as `--threat` to a threat model."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -16,8 +17,10 @@ from ..threat import wordnet
 from ..threat.joint import joined
 from ..threat.model import ThreatModel
 from ..threat.rules import Rules
-from ..threat.stored import threat_stored_at
+from ..threat.stored import read_threat
+from ..threat.table import TABLE
 from ..threat.typos import Edit, any_edit
+from . import stop_words
 from .attack_recipes import STOCK_RECIPES, STOP_WORDS
 from .derived import by_rules, is_attack, threat_in_file, threat_of_attack
 
@@ -97,7 +100,7 @@ def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) 
         if not options.get("table_format"):
             if path.suffix == ".py" and path.is_file():
                 return threat_in_file(path, words)
-            if stored := threat_stored_at(path):
+            if stored := _threat_stored_at(path):
                 return stored
     return ThreatModel.of(load_table(source, words, **options))
 
@@ -126,7 +129,7 @@ def _with_installed_stop_words(attacker: ThreatModel) -> ThreatModel:
     recipe = STOCK_RECIPES.get(attacker.name)
     if not rules or not recipe or STOP_WORDS not in recipe.needs:
         return attacker
-    installed = wordnet.installed_stop_words()
+    installed = stop_words.installed()
     if installed is None or rules.stop_words <= installed:
         return attacker
     note(
@@ -142,7 +145,7 @@ def _wordnet() -> ThreatModel:
 
 
 def _pwws() -> ThreatModel:
-    spared = wordnet.stop_words()
+    spared = stop_words.english()
     return by_rules(Rules("pwws", wordnet=wordnet.installed_fingerprint(), stop_words=spared))
 
 
@@ -163,7 +166,7 @@ def _inner_typos() -> ThreatModel:
 
 def _deepwordbug() -> ThreatModel:
     edits = (Edit("delete"), Edit("substitute"), Edit("insert"), Edit("transpose"))
-    spared = wordnet.stop_words()
+    spared = stop_words.english()
     return by_rules(Rules("deepwordbug", edits, stop_words=spared, min_length=2, max_distance=30))
 
 
@@ -174,13 +177,13 @@ def _pruthi() -> ThreatModel:
         Edit("insert", skip_first=True, skip_last=True),
         Edit("transpose", skip_first=True, skip_last=True),
     )
-    spared = wordnet.stop_words()
+    spared = stop_words.english()
     return by_rules(Rules("pruthi", edits, stop_words=spared, min_length=4, max_swaps=1))
 
 
 def _alzantot(name: str) -> ThreatModel:
     """Both recipes declare a cap of 20% of the words, and exceed it: no crossover is checked."""
-    rules = Rules(name, stop_words=wordnet.stop_words(), filtered=True)
+    rules = Rules(name, stop_words=stop_words.english(), filtered=True)
     return by_rules(rules, load_table("textattack"))
 
 
@@ -201,3 +204,19 @@ NAMED: dict[str, Callable[[], ThreatModel]] = {
     "typos": _typos,
     "inner-typos": _inner_typos,
 }
+
+
+def _threat_stored_at(path: Path) -> ThreatModel | None:
+    """The threat model of a folder of results or of a model, cap included. None for any other path.
+
+    The folder's `synonyms.json` stands for it, unless that file is a plain table.
+    """
+    folder = path.parent if path.name == TABLE else path
+    for name in ("config.json", "summary.json"):
+        try:
+            described = json.loads((folder / name).read_bytes())["threat_model"]
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+        if folder == path or "rules" in described or "attackers" in described:
+            return read_threat(folder, described)
+    return None

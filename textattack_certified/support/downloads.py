@@ -12,10 +12,10 @@ from pathlib import Path
 
 from .console import note
 from .errors import InputError, brief
-from .files import make_folder
+from .files import cache_folder
+from .files.writing import make_folder
 
 DATA_VARIABLE = "TEXTATTACK_CERTIFIED_DATA"
-CACHE_VARIABLE = "TEXTATTACK_CERTIFIED_CACHE"
 # The one archive that is unpacked to disk, TextAttack's word vectors, is a 481 MB download.
 MAX_ARCHIVE_BYTES = 4_000_000_000
 
@@ -26,17 +26,6 @@ class Remote:
 
     url: str
     checksum: str | None = None
-
-
-def cache_folder() -> Path:
-    """Where downloads, and the files made from them, are kept."""
-    if chosen := os.environ.get(CACHE_VARIABLE):
-        return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME")
-    # Importing TextAttack overwrites XDG_CACHE_HOME with TA_CACHE_DIR. The cache must not move.
-    if not base or base == os.environ.get("TA_CACHE_DIR"):
-        return Path.home() / ".cache" / "textattack-certified"
-    return Path(base) / "textattack-certified"
 
 
 def textattack_cache() -> Path:

@@ -12,7 +12,7 @@ from types import ModuleType, SimpleNamespace
 
 from .downloads import Remote, cache_lock, download
 from .errors import InputError
-from .files import write_atomically
+from .files.writing import write_atomically
 
 STOP_WORDS = Remote(
     "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/stopwords.zip"

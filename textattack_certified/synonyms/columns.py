@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt
-from ..threat.table import is_key
-from .entries import Entry, Reading, listed, trimmed, unquoted
+from .entries import Entry, Reading, is_key, listed, trimmed, unquoted
 from .headers import Header, find_header, is_index_name, plain_name
 from .thesauri import is_comment
 

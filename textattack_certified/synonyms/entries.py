@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..support.errors import InputError, excerpt
-from ..support.limits import MAX_TABLE_ITEMS
-from ..threat.table import SynonymTable, is_key, is_word
-from ..threat.words import fold_case
+from ..support.limits import MAX_SYNONYMS, MAX_TABLE_ITEMS
+from ..threat.table import FOLDED_DOTTED_I, SynonymTable
+from ..threat.words import fold_case, recase, splitter
 
 _LIST_SEPARATOR = re.compile(r"[,;|\t\r\n]")
 # What copying from a page, or joining two files, leaves beside a word.
@@ -63,7 +63,7 @@ class Reading:
             )
 
     def table(self, entries: Iterable[Entry]) -> SynonymTable:
-        table = SynonymTable.build(self.name, self._checked(entries))
+        table = build_table(self.name, self._checked(entries))
         if not any(table.synonyms.values()):
             problem = f"{self.name} gives no word a synonym, so every text would be certified."
             remedy = (
@@ -140,3 +140,63 @@ def listed(cell: str) -> list[str]:
 def _inside(text: str, pairs: Sequence[str]) -> str:
     is_enclosed = len(text) > 1 and text[0] + text[-1] in pairs
     return text[1:-1].strip() if is_enclosed else text
+
+
+def build_table(name: str, entries: Iterable[tuple[str, Iterable[str]]]) -> SynonymTable:
+    """Check and merge the entries of a user's table. A word is not its own synonym."""
+    merged: dict[str, dict[str, None]] = {}
+    for word, synonyms in entries:
+        if not is_key(word):
+            continue
+        key = fold_case(word)
+        kept = merged.setdefault(key, {})
+        for synonym in synonyms:
+            if not is_word(synonym):
+                raise InputError(
+                    f"{name}: {excerpt(synonym)}, a synonym of {excerpt(word)}, is not a "
+                    "single word. A swap replaces one word by one word: remove or respell it."
+                )
+            kept[synonym] = None
+        if recase(key, word) == word or word.isupper():  # But `iPhone` may become `iphone`.
+            kept.pop(key, None)
+        _check_count(name, word, len(kept))
+    return SynonymTable(name, {word: tuple(kept) for word, kept in merged.items()})
+
+
+def table_of_answers(
+    name: str, answers: Mapping[str, Iterable[str]], *, as_spelled: bool
+) -> SynonymTable:
+    """A transformation's answers. None is merged with another, and none is lost in silence."""
+    is_single_word = splitter().is_word if as_spelled else is_word
+    synonyms = {}
+    uncovered = set()
+    for word, offered in answers.items():
+        if not is_key(word):
+            continue
+        distinct = dict.fromkeys(offered)
+        _check_count(name, word, len(distinct))
+        synonyms[word] = tuple(filter(is_single_word, distinct))
+        if len(synonyms[word]) < len(distinct):
+            uncovered.add(word)
+    asked = frozenset(synonyms) if as_spelled else None
+    return SynonymTable(name, synonyms, asked, frozenset(uncovered), as_spelled)
+
+
+def _check_count(name: str, word: str, count: int) -> None:
+    if count > MAX_SYNONYMS:
+        raise InputError(
+            f"{name}: {excerpt(word)} has {count:,} synonyms, past the limit of "
+            f"{MAX_SYNONYMS:,}. Keep its nearest ones."
+        )
+
+
+def is_word(text: str) -> bool:
+    """Whether this is exactly one word, counting combining marks inside it as letters."""
+    if splitter().is_word(text):
+        return True
+    return not text.isascii() and text[0].isalnum() and splitter(marks=True).is_word(text)
+
+
+def is_key(text: str) -> bool:
+    """Whether any word of any text is looked up by this. Other keys can be passed over."""
+    return is_word(text) or is_word(fold_case(text).replace(FOLDED_DOTTED_I, "i"))

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..support.console import note
 from ..support.errors import InputError, excerpt, nearest
-from ..support.files import write_output
+from ..support.files.writing import write_output
 from ..support.limits import MAX_TABLE_BYTES
 from ..tabular.decoding import checked_encoding, detect_encoding, read_lines
 from ..tabular.unpacking import open_bytes

@@ -1,5 +1,7 @@
 """The synonym graph: its components and statistics, and tables with smaller components."""
 
+import math
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +14,7 @@ from ..support.errors import InputError
 from ..support.limits import MAX_SYNONYMS
 from ..threat.table import SynonymTable
 from ..threat.words import casings, fold_case
+from .entries import build_table
 
 _SAFER_COMPONENTS = 8
 _SAFER_SIMILARITY = 0.8
@@ -98,4 +101,30 @@ def safer_table(words: Sequence[str], vectors: Array) -> SynonymTable:
             close = np.flatnonzero(row > _SAFER_SIMILARITY)
             ranked = close[np.argsort(-row[close], kind="stable")][: MAX_SYNONYMS + 2]
             entries.append((words[index], [words[other] for other in ranked]))
-    return SynonymTable.build("safer", entries)
+    return build_table("safer", entries)
+
+
+def linked_words(table: SynonymTable) -> set[str]:
+    """In lower case, every word that can be swapped and every word that a swap can write."""
+    words = {fold_case(word) for word, synonyms in table.synonyms.items() if synonyms}
+    for synonym in {synonym for synonyms in table.synonyms.values() for synonym in synonyms}:
+        spellings = [synonym] if synonym.isascii() else casings(synonym)
+        words.update(map(fold_case, spellings))
+    return words
+
+
+def table_words(table: SynonymTable) -> set[str]:
+    """The same, with the keys that have no synonyms."""
+    return linked_words(table).union(map(fold_case, table.synonyms))
+
+
+def random_share(table: SynonymTable, gamma: float, seed: int) -> SynonymTable:
+    """A random ceil(gamma * n) of each word's n synonyms (EIBC, section 5.3)."""
+    if gamma >= 1:
+        return table
+    rng = random.Random(seed)
+    kept = {
+        word: tuple(rng.sample(synonyms, math.ceil(round(gamma * len(synonyms), 9))))
+        for word, synonyms in sorted(table.synonyms.items())
+    }
+    return replace(table, synonyms=kept)

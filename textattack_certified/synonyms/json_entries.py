@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
-from ..threat.table import SynonymTable
-from .entries import Entry, Reading, listed, trimmed
+from ..support.files import check_version, damaged
+from ..threat.table import FORMAT_VERSION, SynonymTable
+from .entries import Entry, Reading, listed, table_of_answers, trimmed
 from .headers import find_header, plain_name
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
@@ -36,7 +39,7 @@ def json_table(text: str, path: Path, reading: Reading, *, as_lines: bool) -> Sy
                 f"{path} holds the threat {excerpt(dict(whole).get('name'))}, which is more than a "
                 "synonym table. Give it to --threat (in Python, threat=)."
             )
-        return SynonymTable.from_stored(dict(whole), path)
+        return _stored_table(dict(whole), path)
     if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole):
         reading.layout = "a JSON object of words and their synonyms, one way"
         lines = enumerate(text.split("\n"), 1)
@@ -129,3 +132,37 @@ def _object_entries(place: str, pairs: _Object, reading: Reading) -> Iterator[En
             f"the fields {excerpt(', '.join(keys))} do not name one word and its synonyms. "
             f"Write a record such as {_RECORD}.",
         )
+
+
+def _stored_table(content: dict[str, Any], path: Path) -> SynonymTable:
+    """A table in our own format. The file may have been edited, so its entries are all checked.
+
+    Its `synonyms` may be a list of pairs, so that a repeated key hides no swap.
+    """
+    check_version(content, path, "synonym table", FORMAT_VERSION)
+    try:
+        stored = content["synonyms"]
+        pairs = list(stored.items() if isinstance(stored, dict) else stored)
+        lists = [new for _, new in pairs] + [content["asked"] or [], content["uncovered"]]
+        table = SynonymTable.from_json(content | {"synonyms": {}})
+    except (KeyError, TypeError, ValueError):
+        raise damaged(path, "a part of the table is missing") from None
+    if not all(map(_is_list_of_strings, lists)):
+        raise damaged(path, "it has something else where a list of words belongs")
+
+    answers: dict[str, list[str]] = {}
+    for word, new in pairs:
+        answers.setdefault(table.key(word), []).extend(new)
+    checked = table_of_answers(str(path), answers, as_spelled=table.as_spelled)
+    if checked.uncovered:
+        raise damaged(path, f"a synonym of {excerpt(min(checked.uncovered))} is not a single word")
+    if table.asked is not None and not table.as_spelled:
+        note(
+            f"{path} holds a transformation's answers in lower case and merged over spellings. "
+            "To certify against them as they are spelled, give its .py file instead."
+        )
+    return replace(table, synonyms=checked.synonyms)
+
+
+def _is_list_of_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)

@@ -9,7 +9,6 @@ from typing import Any
 from ..support.console import note
 from ..support.downloads import (
     Remote,
-    cache_folder,
     cache_lock,
     download,
     find_local,
@@ -17,11 +16,13 @@ from ..support.downloads import (
     unpack_folder,
 )
 from ..support.errors import InputError, excerpt, nearest
-from ..support.files import write_json
+from ..support.files import cache_folder
+from ..support.files.writing import write_json
 from ..support.interop import import_textattack
 from ..tabular.decoding import read_lines
 from ..tabular.workbooks import is_workbook
 from ..threat.table import TABLE, SynonymTable
+from .entries import build_table
 from .files import read_table, table_from_pairs
 from .transformations import WordSource, table_from_file, table_of
 
@@ -110,7 +111,7 @@ def _file_of(source: Any) -> Path | None:
 def _starter() -> SynonymTable:
     """Each line of the file is a group of words that can all stand for one another."""
     groups = [line.split() for line in read_lines(_STARTER) if not line.startswith("#")]
-    return SynonymTable.build("starter", ((word, group) for group in groups for word in group))
+    return build_table("starter", ((word, group) for group in groups for word in group))
 
 
 def _jia() -> SynonymTable:

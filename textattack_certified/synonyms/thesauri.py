@@ -9,8 +9,7 @@ from pathlib import Path
 from ..support.errors import excerpt
 from ..tabular.decoding import read_lines
 from ..tabular.unpacking import open_bytes
-from ..threat.table import is_key
-from .entries import Entry, Reading, listed, trimmed, unquoted
+from .entries import Entry, Reading, is_key, listed, trimmed, unquoted
 from .headers import Header, find_header
 
 Lines = Iterator[tuple[str, str]]  # Each line's place and text.

@@ -15,6 +15,7 @@ from ..support.interop import import_textattack
 from ..support.user_code import run_file
 from ..threat.table import SynonymTable
 from ..threat.words import casings, fold_case, has_chinese, splitter
+from .entries import table_of_answers
 
 # Gives the words, as spelled, of the texts that the table is for.
 WordSource = Callable[[], Iterable[str]]
@@ -66,7 +67,7 @@ def table_of(
             answers[word] += [
                 new for new in offered if not any(_forbids(limit, word, new) for limit in limits)
             ]
-    return SynonymTable.from_answers(name, answers, as_spelled=as_spelled)
+    return table_of_answers(name, answers, as_spelled=as_spelled)
 
 
 def is_stock(instance: Any, stock_class: type) -> bool:

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..kernels.batch import Batch
 from ..labels import Labels
-from ..models.base import Classifier, Parts
+from ..models.base import Classifier
+from ..models.storage import Parts
 from ..results import EXHAUSTIVE
 from ..support.arrays import Array
 from ..threat.model import ThreatModel

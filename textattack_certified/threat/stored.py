@@ -25,22 +25,6 @@ def threat_from_json(content: dict[str, Any], described: Mapping[str, Any]) -> T
     return joined(attackers)
 
 
-def threat_stored_at(path: Path) -> ThreatModel | None:
-    """The threat model of a folder of results or of a model, cap included. None for any other path.
-
-    The folder's `synonyms.json` stands for it, unless that file is a plain table.
-    """
-    folder = path.parent if path.name == TABLE else path
-    for name in ("config.json", "summary.json"):
-        try:
-            described = json.loads((folder / name).read_bytes())["threat_model"]
-        except (OSError, ValueError, KeyError, TypeError):
-            continue
-        if folder == path or "rules" in described or "attackers" in described:
-            return read_threat(folder, described)
-    return None
-
-
 def read_threat(folder: Path, described: Mapping[str, Any]) -> ThreatModel:
     """From a summary's description and the file beside it, if both match their fingerprints."""
     path = folder / TABLE

@@ -1,4 +1,4 @@
-"""WordNet and the English stop words, read through NLTK as TextAttack reads them."""
+"""WordNet, read through NLTK as TextAttack reads it."""
 
 import hashlib
 import warnings
@@ -9,32 +9,9 @@ from ..support.errors import InputError
 from .words import fold_case, splitter
 
 _PARTS_OF_SPEECH = ("noun", "verb", "adj", "adv")
-# NLTK's English list has 179 words or more, and its early editions had 127.
-_LEAST_STOP_WORDS = 127
 
 
-def installed_stop_words() -> frozenset[str] | None:
-    """The English list that a stock recipe would find here, if any."""
-    from nltk.corpus import stopwords
-
-    try:
-        return frozenset(stopwords.words("english"))
-    except (LookupError, OSError):
-        return None
-
-
-def stop_words() -> frozenset[str]:
-    """NLTK's English list. A short stand-in for it is refused."""
-    words = installed_stop_words() or frozenset()
-    if len(words) < _LEAST_STOP_WORDS:
-        found = f"only a stand-in of {len(words)} words is" if words else "they are not"
-        raise InputError(
-            f"This needs NLTK's stop words, and {found} installed. {_get('stopwords')}"
-        )
-    return words
-
-
-def _get(corpus: str) -> str:
+def how_to_get(corpus: str) -> str:
     return f"Run: python -m nltk.downloader {corpus} (or set NLTK_DATA to a folder that has it)."
 
 
@@ -47,7 +24,9 @@ def _wordnet() -> Any:
             warnings.simplefilter("ignore")  # It warns that it has no other languages.
             wordnet.ensure_loaded()
     except LookupError:
-        raise InputError(f"This needs WordNet, which is not installed. {_get('wordnet')}") from None
+        raise InputError(
+            f"This needs WordNet, which is not installed. {how_to_get('wordnet')}"
+        ) from None
     return wordnet
 
 

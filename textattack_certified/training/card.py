@@ -8,7 +8,7 @@ from ..models.methods import method_of
 from ..models.storage import read_config
 from ..stock.wording import covered_changes
 from ..support.console import note, printable
-from ..support.files import write_atomically
+from ..support.files.writing import write_atomically
 from ..support.stamps import may_replace, stamped
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat

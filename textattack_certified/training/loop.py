@@ -17,14 +17,8 @@ from torch import Tensor
 from ..models.storage import CHECKPOINT
 from ..support.console import duration, note, note_progress, progress
 from ..support.errors import InputError
-from ..support.files import (
-    check_version,
-    damaged,
-    differences,
-    fingerprint,
-    not_ours,
-    write_atomically,
-)
+from ..support.files import check_version, damaged, differences, fingerprint
+from ..support.files.writing import not_ours, write_atomically
 from ..support.processes import processes
 from .randomness import Randomness
 from .recipe import PATH_KEYS

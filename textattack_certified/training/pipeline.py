@@ -16,16 +16,18 @@ from ..labels import Labels
 from ..models.base import Classifier
 from ..models.devices import usable_device
 from ..models.methods import methods, part
-from ..models.storage import CONFIG, check_replaceable, finish_saving, read_config, save_model
+from ..models.saving import check_replaceable, finish_saving, save_model
+from ..models.storage import CONFIG, read_config
 from ..models.versions import versions
+from ..runs.advice import note_coverage
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt
-from ..support.files import fingerprint, locked
+from ..support.files import fingerprint
+from ..support.files.writing import locked
 from ..support.processes import processes
 from ..support.sampling import Sampler
 from ..synonyms.transformations import WordSource
-from ..threat.coverage import note_coverage
 from ..threat.model import ThreatModel
 from ..threat.words import spellings
 from . import loop

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..support.huggingface import load_pretrained
+from ..synonyms.graph import table_words
 from ..synonyms.vectors import load_vectors
 from ..threat import wordnet
 from ..threat.joint import joined
@@ -48,11 +49,11 @@ def private_words(rows: Iterable[str], threat: ThreatModel, pretrained: str) -> 
     """
     words, rare = _rare_words(rows, threat.marks)
     for attacker in without_words(threat, frozenset(rare)).attackers:
-        rare -= attacker.table.words()
+        rare -= table_words(attacker.table)
         if attacker.rules and (version := attacker.rules.wordnet):
             rare = {word for word in rare if not wordnet.synonyms(word, version)}
     if rare and pretrained != "random":
-        rare -= _with_own_vector(pretrained, words | threat.table.words())
+        rare -= _with_own_vector(pretrained, words | table_words(threat.table))
     return frozenset(rare)
 
 

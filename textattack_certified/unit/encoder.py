@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ..models.base import Parts
 from ..models.devices import OneDNNLinear
+from ..models.storage import Parts
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError

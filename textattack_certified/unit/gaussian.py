@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from ..labels import Labels
-from ..models.base import Parts
 from ..models.precision import full_precision
+from ..models.storage import Parts
 from ..models.token_limit import TOKENS_AT_ONCE
 from ..smoothing.model import NoisyScores, Requirement, SmoothedClassifier
 from ..support.arrays import Array
 from ..support.errors import excerpt
 from ..support.huggingface import mean_rows
+from ..synonyms.graph import table_words
 from ..synonyms.listing import synonyms_for
 from ..threat.model import ThreatModel
 from ..threat.words import fold_case
@@ -80,7 +81,7 @@ class GaussianModel(SmoothedClassifier):
         Under WordNet, the words of the training `texts` get rows, and so do their synonyms.
         `private` words get none.
         """
-        words = sorted(threat.table.words() | (_wordnet_words(threat, texts) - private))
+        words = sorted(table_words(threat.table) | (_wordnet_words(threat, texts) - private))
         pieces = encoder.embedding.numpy()
         means = mean_rows(pieces, encoder.pieces([f" {word}" for word in words]))
         ignored = ""
@@ -233,4 +234,4 @@ def _wordnet_words(threat: ThreatModel, texts: Iterable[str]) -> set[str]:
     spellings = Counter(word for text in texts for word in threat.words.split(text))
     counts = Counter(map(fold_case, spellings.elements()))
     recurring = [word for word in spellings if counts[fold_case(word)] >= _LEAST_COUNT]
-    return synonyms_for(threat, recurring).words().union(map(fold_case, recurring))
+    return table_words(synonyms_for(threat, recurring)).union(map(fold_case, recurring))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..labels import Labels
-from ..models.base import Parts
 from ..models.cuts import words_past_the_cut
 from ..models.precision import full_precision
+from ..models.storage import Parts
 from ..models.token_limit import TOKENS_AT_ONCE
 from ..smoothing.open_sets import OpenSets
 from ..smoothing.substitution import (

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...support.console import note
 from ...support.errors import InputError
-from ...support.files import write_output
+from ...support.files.writing import write_output
 from ...tabular.delimited import guarded
 from ..evaluations import Study
 from ..page.examples import Example

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ...models.base import Classifier
 from ...results import Record
-from ...runs.locations import short_name
+from ...runs.stored_names import short_name
 from ...support.errors import InputError
 from ..analysis.crosscheck import broken_certificates
 from ..evaluations import Study

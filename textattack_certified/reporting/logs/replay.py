@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ...models.base import Classifier
+from ...models.loading import load_model
 from ...models.methods import external_classifier
-from ...models.storage import load_model
 from ...runs.locations import model_source
 from ...support.errors import InputError
 from ..collected import folders_of

@@ -1,7 +1,6 @@
 """A row of figures for each run, and what a reader must know beside it."""
 
-from ...runs.advice import class_warnings, never_asked_advice, was_never_asked
-from ...threat.coverage import coverage_warnings
+from ...runs.advice import class_warnings, coverage_warnings, never_asked_advice, was_never_asked
 from ...threat.model import RULES_VERSION
 from .. import wording
 from ..analysis.crosscheck import Finding

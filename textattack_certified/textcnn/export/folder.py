@@ -6,7 +6,8 @@ from pathlib import Path
 
 import onnx
 
-from ...support.files import OWN_MARK, make_folder, not_ours, write_atomically
+from ...support.files import OWN_MARK
+from ...support.files.writing import make_folder, not_ours, write_atomically
 from ...support.stamps import may_replace, stamped
 from ...threat import typos
 from ...threat.words import fold_case

@@ -74,7 +74,7 @@ class TextCNNJudge:
 
 def checker(summary: dict[str, Any], threat: ThreatModel, folder: Path) -> Checker:
     """A TextCNN's verdicts follow from its stored weights alone. Its own code is never loaded."""
-    parts, _, _ = read_stored(folder, read_config(folder))
+    parts, _ = read_stored(folder, read_config(folder))
     network = Network(parts.tensors, parts.settings["widths"])
     reader = Reader(parts.files["vocabulary.json"], Corrections.from_json(parts.files.get(READER)))
     judge_under = partial(TextCNNJudge, network, reader, parts.settings["punctuation"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...support.arrays import Array
 from ...support.console import note
-from ...synonyms.graph import components, neighbours
+from ...synonyms.graph import components, linked_words, neighbours, table_words
 from ...synonyms.listing import synonyms_for
 from ...synonyms.vectors import load_vectors
 from ...threat.model import ThreatModel
@@ -42,9 +42,9 @@ def initial_embedding(
     table = synonyms_for(threat, spellings)
     counts = _folded(spellings)
     dropped = (names(spellings, table) if recipe.drop_names else set()) | private
-    linked = table.linked_words()
+    linked = linked_words(table)
     rng = np.random.default_rng(recipe.seed)
-    wanted = table.words()
+    wanted = table_words(table)
     if recipe.vocabulary == "data":
         wanted |= counts.keys()
     # A vector that starts at random is only worth having if training will move it.

@@ -12,6 +12,7 @@ from ...kernels.batch import Batch, Slots, pack
 from ...models.token_limit import TokenLimit
 from ...support.arrays import Array
 from ...support.console import note
+from ...synonyms.graph import random_share
 from ...threat.model import ThreatModel
 from ...training.stages import TrainingData, leads
 from ..kernels.weights import Weights
@@ -67,7 +68,10 @@ class EncodedTexts:
         sampled = sorted({token for text in tokens[:_COMPARED_TEXTS] for token in text})
         sampled = [token for token in sampled if len(token) <= LONGEST_CORRECTED]
         whole = strongest(threat.attackers, sampled)
-        seen = [replace(each, table=each.table.share(recipe.gamma, recipe.seed)) for each in whole]
+        seen = [
+            replace(each, table=random_share(each.table, recipe.gamma, recipe.seed))
+            for each in whole
+        ]
         self.attackers = Attackers(self.vocabulary, seen, self.punctuation)
         self.texts = [self.attackers.encode(text) for text in tokens]
         # EIBC also trains words that no text has.

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...support.arrays import Array
 from ...support.console import progress
-from ...support.downloads import cache_folder
 from ...support.errors import InputError, brief
-from ...support.files import make_folder
+from ...support.files import cache_folder
+from ...support.files.writing import make_folder
 
 _TEXTS_AT_ONCE = 1024
 _LOCK_SECONDS = 60

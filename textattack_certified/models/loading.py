@@ -1,0 +1,60 @@
+"""From a folder, or the Hugging Face Hub id of one, to a model."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from ..labels import Labels
+from ..support.downloads import model_cache
+from ..support.errors import InputError, brief, excerpt
+from ..support.files import fingerprint
+from .base import Classifier
+from .methods import model_name, part
+from .storage import WEIGHTS, read_config, read_stored, reported_as_damage
+
+
+def find_model(source: str | Path) -> Path:
+    """A local folder, or the download of a Hugging Face Hub id."""
+    if os.path.isdir(source):
+        return Path(source)
+    problem = f"There is no model folder {excerpt(source, 200)}"
+    could_be_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
+    if could_be_id and not Path(source).parent.exists():
+        from huggingface_hub import snapshot_download
+
+        try:
+            cache = model_cache(str(source))
+            wanted = ["*.json", WEIGHTS]
+            return Path(snapshot_download(str(source), allow_patterns=wanted, cache_dir=cache))
+        except (OSError, ValueError) as error:
+            problem += f", and the Hugging Face Hub gave no such model ({brief(error)})"
+    raise InputError(f"{problem}. Give the folder that `train --out` wrote.")
+
+
+def load_model(source: str | Path) -> Classifier:
+    folder = find_model(source)
+    config = read_config(folder)
+    kind = part(model_name(config["kind"]))
+    with reported_as_damage(folder):
+        parts, threat = read_stored(folder, config)
+        model = kind.assemble(parts, Labels(config["labels"]), threat)
+    model.name = str(source)
+    model.fingerprint = config["fingerprint"]
+    model.folder = str(folder.resolve())
+    model.history = config.get("training", {}).get("history", [])
+    model.origin = _origin(config)
+    return model
+
+
+def _origin(config: dict[str, Any]) -> dict[str, Any] | None:
+    """The training's `seed`, and a fingerprint of the rest of its `recipe`, data and threat."""
+    training = config.get("training", {})
+    if "recipe" not in training:
+        return None
+    recipe = training["recipe"] | {"seed": None, "checkpoint_seconds": None}
+    # The seed picks the held-out rows, so all else that is said of the data depends on it.
+    data = [training.get("data", {}).get(key) for key in ("names", "rows", "held_out")]
+    data += [training["sources"]] if "sources" in training else []
+    alike = fingerprint([recipe, data, config["labels"], config["threat_model"]])
+    return {"recipe": alike, "seed": training["recipe"].get("seed")}

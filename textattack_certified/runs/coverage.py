@@ -1,0 +1,46 @@
+"""How much of the texts a threat model can change. What it cannot change is always robust."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from ..threat.model import ThreatModel
+
+# By each attacker's name: its `changeable_texts` among all the texts, and its `changeable_words`
+# among the `sampled_words`, which are those of the first texts.
+Coverage = dict[str, dict[str, int]]
+
+TEXTS_SAMPLED = 300
+_WORDS_REMEMBERED = 200_000
+
+
+def coverage_of(threat: ThreatModel, texts: Iterable[str]) -> Coverage:
+    tests = {attacker.name: _can_change(attacker) for attacker in threat.attackers}
+    keys = ("changeable_texts", "changeable_words", "sampled_words")
+    coverage = {name: dict.fromkeys(keys, 0) for name in tests}
+    word = re.compile(threat.words.pattern)
+    for number, text in enumerate(texts):
+        sampled = threat.words.split(text) if number < TEXTS_SAMPLED else []
+        for name, can_change in tests.items():
+            counts = coverage[name]
+            counts["changeable_texts"] += any(can_change(match[0]) for match in word.finditer(text))
+            counts["changeable_words"] += sum(map(can_change, sampled))
+            counts["sampled_words"] += len(sampled)
+    return coverage
+
+
+def _can_change(attacker: ThreatModel) -> Callable[[str], bool]:
+    @lru_cache(_WORDS_REMEMBERED)
+    def can_change(word: str) -> bool:
+        return attacker.max_swaps != 0 and bool(attacker.candidates(word, most=1))
+
+    return can_change
+
+
+def total_coverage(shards: Iterable[Coverage]) -> Coverage:
+    totals: dict[str, Counter[str]] = {}
+    for coverage in shards:
+        for name, counts in coverage.items():
+            totals.setdefault(name, Counter()).update(counts)
+    return {name: dict(counts) for name, counts in totals.items()}
