@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from .api.predict import predict
     from .api.train import train
     from .reporting.collected import Results
+    from .reporting.gate import GateError
     from .reporting.report import Report
     from .results import Record, Verdict
-    from .support.errors import GateError, InputError, SoundnessError
+    from .support.errors import InputError, SoundnessError
     from .training.eibc.loss import EIBCLoss
     from .unit.losses import DRLoss
     from .unit.textattack_trainer import DRTrainer
@@ -34,9 +35,10 @@ _HOMES = {
     "api.predict": ("predict",),
     "api.train": ("train",),
     "reporting.collected": ("Results",),
+    "reporting.gate": ("GateError",),
     "reporting.report": ("Report",),
     "results": ("Record", "Verdict"),
-    "support.errors": ("GateError", "InputError", "SoundnessError"),
+    "support.errors": ("InputError", "SoundnessError"),
     "training.eibc.loss": ("EIBCLoss",),
     "unit.losses": ("DRLoss",),
     "unit.textattack_trainer": ("DRTrainer",),

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.reporting.tables.text import interval
+from textattack_certified.reporting.tables.rows import interval
 
 from ..checking.test_check import restate
 from ..toys import PLAIN_REVIEWS
@@ -165,9 +165,8 @@ def test_users_text_stays_text(cli, hostile, tmp_path):
 
 
 def test_a_large_report_is_small_and_says_what_it_leaves_out(robust, tmp_path):
-    rows = [
-        (f"{number} " + "<it> is what it is, " * 60 + "good", "positive") for number in range(6000)
-    ]
+    """All these examples, with their signs escaped, would take 6 MB."""
+    rows = [(f"{number} {'<&>' * 200} good", "positive") for number in range(2100)]
     tac.Report(tac.certify(robust, rows, bound="window")).save(tmp_path / "r.html")
     assert (tmp_path / "r.html").stat().st_size < 5_000_000
     assert "It leaves out" in (tmp_path / "r.html").read_text()

@@ -9,6 +9,9 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.models.saving import save_model
+from textattack_certified.reporting.analysis.changes import ChangeRow
+from textattack_certified.reporting.analysis.counterexamples import SwapRow
+from textattack_certified.reporting.tables.rows import ClassRow, MeanRow, RunRow
 
 from ..toys import keyword_model, run
 from .test_report import HOSTILE
@@ -81,6 +84,24 @@ def test_seeds_become_a_mean_and_a_deviation(cli, seeds, tmp_path):
         r"Jia & certify exact & 3 & 8 & 100.00\% $\pm$ 0.00 & 87.50\% $\pm$ 12.50 \\"
     )
     assert "renames nothing" in cli("report", *seeds, "--name", "ibq*=A", status=2).stderr
+
+
+def test_refusals_in_python_name_no_flag(seeds, tmp_path):
+    with pytest.raises(tac.InputError, match=r"^The name 'ibq\*=A' renames nothing"):
+        tac.Report(seeds[0], names={"ibq*": "A"})
+    with pytest.raises(tac.InputError, match="Give the out= of a run"):
+        tac.Report(tmp_path / "missing")
+    predicted = tac.Report(tac.predict(seeds[0].with_name("model"), ROWS))
+    with pytest.raises(tac.InputError, match="^by_threat=True needs"):
+        predicted.save(tmp_path / "r.md", by_threat=True)
+
+
+def test_rows_have_the_keys_of_their_types(seeds):
+    report = tac.Report(seeds[0], seeds[3])
+    kinds = {"rows": RunRow, "means": MeanRow, "classes": ClassRow}
+    for name, kind in (kinds | {"changes": ChangeRow, "swaps": SwapRow}).items():
+        assert getattr(report, name)[0].keys() == kind.__annotations__.keys(), name
+    assert report.by_threat[0].keys() == MeanRow.__required_keys__
 
 
 def test_runs_that_differ_by_more_than_a_seed_stay_apart(seeds, tmp_path):

@@ -102,7 +102,7 @@ def test_an_attacks_accuracy_is_its_own_and_a_threat_is_offered(cli, model, tmp_
 def test_which_threat_would_cover(changed, recipe, said):
     records = [tac.Record(0, "good film", 1, 1, tac.Verdict.FALSIFIED, each) for each in changed]
     cover = covering.find_cover(records, recipe)
-    assert said in covering.describe_cover(cover, len(records), recipe)
+    assert said in covering.describe_outside(len(records), len(records), "it", cover, recipe)
 
 
 @pytest.mark.parametrize("threats", [[SYNONYMS, "inner-typos"], [BOTH]], ids=["apart", "joint"])

@@ -9,7 +9,7 @@ from ..blackbox.pairs import refuse_joined_pair
 from ..data.dataset import Dataset
 from ..data.selection import Selection
 from ..models.base import Classifier
-from ..reporting.collected import Results, just_written
+from ..reporting.collected import FreshResults, Results
 from ..runs.job import Job
 from ..runs.loop import run
 from ..support.console import showing_progress
@@ -41,7 +41,7 @@ def run_job(job: Job, rows: Selection, out: PathLike | None, gated: bool = False
             temporary = TemporaryDirectory(prefix=".results-", dir="." if group.count > 1 else None)
         out = group.on_first(lambda: temporary.name if temporary else "")
     run(job, rows, Path(out))
-    results = just_written(Path(out), temporary)
+    results = FreshResults(Path(out), temporary)
     group.wait()
     job.model.given.review_scores(gated)
     return results

@@ -17,7 +17,7 @@ import typer
 from typer.core import TyperCommand
 
 from ..support.console import printable
-from ..support.errors import GateError, InputError, SoundnessError, brief
+from ..support.errors import InputError, SoundnessError, brief
 from ..support.keywords import on_command_line
 from . import check, demo, export, report, runs, synonyms, train
 
@@ -68,8 +68,6 @@ def _explain(error: BaseException) -> tuple[int, str]:
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, InputError):
         return 2, f"Error: {error}"
-    if isinstance(error, GateError):
-        return 1, f"Failed: {error}"
     if isinstance(error, SoundnessError):
         return 1, f"SOUNDNESS ERROR: {error}"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -78,6 +76,10 @@ def _explain(error: BaseException) -> tuple[int, str]:
         return 2, f"Error: cannot use {error.filename}: {error.strerror}. Choose another path."
     if isinstance(error, MemoryError):
         return 1, f"Error: out of memory. Use a smaller model or batch. {_RESUME}"
+    from ..reporting.gate import GateError  # Last, because it is slow to import.
+
+    if isinstance(error, GateError):
+        return 1, f"Failed: {error}"
     return 1, f"Unexpected error, {brief(error)}. Set {_DEBUG_VARIABLE}=1 for its traceback."
 
 

@@ -10,18 +10,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..reporting.analysis.covering import describe_cover, find_cover
+from ..reporting.analysis.counterexamples import in_pieces, swaps_in
+from ..reporting.analysis.covering import describe_outside, find_cover
 from ..reporting.collected import Results, rules_in_words, threat_of
-from ..reporting.page.examples import swaps_shown
-from ..reporting.tables import text as tables
-from ..reporting.tables.classes import CLASSES_SHOWN, class_grid
+from ..reporting.tables.text import CLASSES_SHOWN, TextTable, class_table, one_line
 from ..reporting.wording import (
     caveats,
     counted,
     coverage_in_words,
     headline,
     is_smoothed,
-    successes_outside,
+    not_attacked,
     threat_in_words,
     unread_in_words,
 )
@@ -35,6 +34,7 @@ from ..results import (
     Verdict,
     records_by_attacker,
 )
+from ..results.figures import Figures
 from ..runs.advice import was_never_asked
 from ..support.console import duration, printable
 from ..support.processes import processes
@@ -103,26 +103,26 @@ def summary(results: Results, out: Path | None) -> None:
             line(sentence)
     if unread := unread_in_words(found):
         line(unread)
-    if classes := class_grid([("", found)], is_smoothed(found)):
-        grid(classes, CLASSES_SHOWN)
+    if classes := class_table([("", found)], is_smoothed(found)):
+        show_table(classes, CLASSES_SHOWN)
     if found["settings"].get("recipe"):
         _outside_the_threat(results)
     for caveat in caveats(found):
         line(caveat)
     if found.get("errors"):
-        line(f"{found['errors']:,} texts could not be attacked, and do not count as robust.")
+        line(not_attacked(found["errors"]))
     if out is not None:
         line(f"The records are in {out}.")
 
 
-def by_cap(figures: dict[str, Any], aside: str = "") -> None:
+def by_cap(figures: Figures, aside: str = "") -> None:
     """What a run with `--fewest` proved under each cap."""
     if shown := list(figures.get("certified_by_cap", {}).items())[1 : _CAPS_SHOWN + 1]:
         shares = ", ".join(f"{cap}: {share:.2%}" for cap, share in shown)
         line(f"Certified under each cap on swaps{aside}, at least: {shares}.")
 
 
-def _each_attacker(found: dict[str, Any]) -> None:
+def _each_attacker(found: Figures) -> None:
     for name, figures in found.get(THREATS, {}).items():
         verdicts = figures["verdicts"]
         line(
@@ -136,14 +136,14 @@ def _outside_the_threat(results: Results) -> None:
     outside = [record for record in results if OUTSIDE_THREAT in record.details]
     if outside:
         recipe = results.summary["settings"]["recipe"]
-        share = successes_outside(len(outside), results.summary["verdicts"]["falsified"])
-        cover = describe_cover(find_cover(outside, recipe), len(outside), recipe)
-        line(f"{recipe}: {share} that threat model. {cover}")
+        counts = len(outside), results.summary["verdicts"]["falsified"]
+        cover = find_cover(outside, recipe)
+        line(f"{recipe}: {describe_outside(*counts, 'that threat model', cover, recipe)}")
 
 
 def _first_predictions(results: Results) -> None:
     for record in islice(results, _PREDICTIONS_SHOWN):
-        start = tables.flat(record.text)[:_CHARACTERS_SHOWN]
+        start = one_line(record.text)[:_CHARACTERS_SHOWN]
         line((f"{_prediction(record):12} ", "bold"), start)
     if len(results) > _PREDICTIONS_SHOWN:
         line(f"... and {len(results) - _PREDICTIONS_SHOWN:,} more; --out DIR keeps them all.")
@@ -194,9 +194,8 @@ def one_text(results: Results, record: Record | None = None) -> None:
             line("under       ", f"{name}: ", (verdict, _colour(verdict)), _explanation(own))
     if record.counterexample is not None:
         attacker = f" (under {details['broken_by']})" if "broken_by" in details else ""
-        marked = _with_swaps_marked(record.text, record.counterexample, threat)
-        line("broken by   ", *marked, attacker)
-    for caveat in caveats(results.summary | {"verdicts": {record.verdict: 1}}):
+        line("broken by   ", *_with_swaps_marked(record, threat), attacker)
+    for caveat in caveats(results.summary, record.verdict):
         line("note        ", caveat)
 
 
@@ -217,20 +216,17 @@ def _explanation(record: Record) -> str:
     return ""
 
 
-def _with_swaps_marked(text: str, changed: str, threat: ThreatModel) -> list[Part]:
-    swaps = swaps_shown(text, changed, threat)
+def _with_swaps_marked(record: Record, threat: ThreatModel) -> list[Part]:
+    swaps = swaps_in(record, threat)
     if swaps is None:
-        return [changed]
+        return [record.counterexample or ""]
     parts: list[Part] = []
-    end = 0
-    for swap in swaps:
-        parts.append(text[end : swap.start])
-        parts += ["[", (swap.old, "red"), " -> ", (swap.new, "bold green"), "]"]
-        end = swap.stop
-    return [*parts, text[end:]]
+    for old, new in in_pieces(record.text, swaps):
+        parts += [old] if new is None else ["[", (old, "red"), " -> ", (new, "bold green"), "]"]
+    return parts
 
 
-def grid(table: tables.Grid, most_lines: int | None = None) -> None:
+def show_table(table: TextTable, most_lines: int | None = None) -> None:
     """A table and its footnote. Past `most_lines`, the rest are counted."""
     shown = Table(box=None, pad_edge=False)
     for number, title in enumerate(table.header):

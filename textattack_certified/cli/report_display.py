@@ -1,73 +1,74 @@
 """A report on standard output."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from ..reporting.analysis.changes import describe_change
-from ..reporting.analysis.counterexamples import Fixes
-from ..reporting.sections import Contents, Section
-from ..reporting.tables import text as tables
-from ..reporting.tables.classes import CLASSES_SHOWN
+from ..reporting.analysis.changes import ChangeRow, describe_change
+from ..reporting.analysis.counterexamples import CommonSwaps
+from ..reporting.contents import ReportContents, Section
+from ..reporting.tables.rows import MeanRow
+from ..reporting.tables.text import CLASSES_SHOWN, NAMES, is_averaged, one_line, table_of
 from ..reporting.wording import counted
-from .display import Part, by_cap, grid, line
+from .display import Part, by_cap, line, show_table
 
 _SWAPS_SHOWN = 5
 _LOST_SHOWN = 5
 _CHARACTERS_SHOWN = 80
 
 
-def show(contents: Contents, by_threat: bool) -> None:
+def show(contents: ReportContents, by_threat: bool) -> None:
     """A part for each model, then the tables across models, and last the notes."""
     for section in contents.sections:
         _section(section)
-    if tables.is_averaged(contents.means):
+    if is_averaged(contents.means):
         _across("Means over seeds", contents.means)
     if contents.compares_threats or (by_threat and contents.by_threat):
         _across("Models against threats", contents.by_threat)
     for change in contents.changes:
         _change(change)
-    for note in (*contents.rules, *contents.notes, *contents.alarms):
+    for note in (*contents.rules, *contents.other_notes, *contents.soundness_errors):
         line(note)
 
 
 def _section(section: Section) -> None:
-    study = section.study
+    evaluation = section.evaluation
     threat = section.only_threat
-    line((study.name, "bold"), f" on {study.data}", f", threat {threat}" if threat else "")
-    grid(tables.grid(section.rows, ["run"] if threat else ["run", "threat"]))
-    for run in study.runs:
-        by_cap(run.figures, f" ({study.title(run)})")
+    line(
+        (evaluation.name, "bold"), f" on {evaluation.data}", f", threat {threat}" if threat else ""
+    )
+    show_table(table_of(section.rows, ["run"] if threat else ["run", "threat"]))
+    for run in evaluation.runs:
+        by_cap(run.figures, f" ({evaluation.title(run)})")
     line("")
     if classes := section.classes:
-        grid(classes, CLASSES_SHOWN)
+        show_table(classes, CLASSES_SHOWN)
         line("")
-    if section.fixes.swaps:
-        _fixes(section.fixes)
+    if section.swaps.ranked:
+        _swaps(section.swaps)
 
 
-def _fixes(fixes: Fixes) -> None:
-    line(("What to fix", "bold"), f": the commonest swaps in {counted(fixes.texts, 'broken text')}")
-    for swap in fixes.swaps[:_SWAPS_SHOWN]:
-        record = swap["examples"][0].record
+def _swaps(swaps: CommonSwaps) -> None:
+    line(("What to fix", "bold"), f": the commonest swaps in {counted(swaps.texts, 'broken text')}")
+    for swap, (record, *_) in swaps.ranked[:_SWAPS_SHOWN]:
         parts: list[Part] = [(swap["old"], "red"), " -> ", (swap["new"], "bold green")]
-        example = f"as in row {record.index}: {_start(record.counterexample)}"
+        example = f"as in row {record.index}: {_start(record.counterexample or '')}"
         line("  ", *parts, f" in {counted(swap['texts'], 'text')}, {example}")
     line("")
 
 
 def _start(text: str) -> str:
-    text = tables.flat(text)
+    text = one_line(text)
     return text[:_CHARACTERS_SHOWN] + "..." * (len(text) > _CHARACTERS_SHOWN)
 
 
-def _across(title: str, rows: tables.Rows) -> None:
+def _across(title: str, rows: Sequence[MeanRow]) -> None:
     """To save width, a data set that all rows share goes in the title."""
     data, *others = {row["data"] for row in rows}
     line((title, "bold"), "" if others else f" on {data}")
-    grid(tables.grid(rows, [name for name in tables.NAMES if others or name != "data"]))
+    show_table(table_of(rows, [name for name in NAMES if others or name != "data"]))
     line("")
 
 
-def _change(change: dict[str, Any]) -> None:
+def _change(change: ChangeRow) -> None:
     line(("Before", "bold"), f"  {change['before']}")
     line(("After", "bold"), f"   {change['after']}")
     line(describe_change(change))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..support.errors import GateError, InputError
+from ..support.errors import InputError
 from . import options as o
 
 
@@ -22,6 +22,7 @@ def _run(command: str, arguments: dict[str, Any]) -> None:
     if text is not None:
         arguments["data"] = [text]
 
+    from ..reporting.gate import GateError
     from . import display
 
     function = getattr(import_module(f"..api.{command}", __package__), command)

@@ -1,14 +1,15 @@
 """The results of one run, read from its folder or from the folders of its shards."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, overload
 
 from ..results import RECORDS, Record, merge_records, read_records
 from ..results.consistency import recount
-from ..results.shards import Shards, are_all_there, read_shards, require_all, shard_count
-from ..results.summary import CHECKSUM
+from ..results.shards import Shards, are_all_there, read_shards, shard_count
+from ..results.summary import CHECKSUM, Summary
 from ..runs.coverage import total_coverage
 from ..stock.wording import covered_changes
 from ..support.console import note
@@ -42,20 +43,30 @@ class Results(Sequence[Record]):
 
     def __init__(self, *folders: str | os.PathLike[str]) -> None:
         shards = read_shards(map(Path, folders))
-        self._hold(shards, _figures(shards))
-        if len(shards) > 1 and not are_all_there(shards):
-            count = shard_count(next(iter(shards.values())))
+        self._folders = [folder.absolute() for folder in shards]
+        count = shard_count(next(iter(shards.values())))
+        self._summary = self._summarise(shards)
+        self._loaded: list[Record] | None = None
+        if 1 < len(shards) < count:
             note(f"Only {len(shards)} of the run's {count} shards are here.")
 
-    def _hold(self, shards: Shards, figures: dict[str, Any]) -> None:
-        self._folders = [folder.absolute() for folder in shards]
-        self._summary = _joined(shards) | figures
-        self._loaded: list[Record] | None = None
-        # Temporary folders, which must live as long as these results do.
-        self._keeps_alive: Any = None
+    def _summarise(self, shards: Shards) -> Summary:
+        """One summary for all the shards, with the figures of their records, if those agree."""
+        figures, faults = recount(shards)
+        for folder, index, why in faults:
+            raise damaged(folder / RECORDS, why if index is None else f"record {index}: {why}")
+        summary, *others = summaries = list(shards.values())
+        if others:
+            names = ", ".join(str(each["data"]["shard"]) for each in summaries)
+            summary["data"]["shard"] = None if are_all_there(shards) else names
+            summary["seconds"] = sum(each["seconds"] for each in summaries)
+            summary.pop(CHECKSUM, None)
+            if "coverage" in summary:
+                summary["coverage"] = total_coverage(each.get("coverage", {}) for each in summaries)
+        return {**summary, **figures}
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """What `summary.json` holds. For shards, the figures are those of all their records.
 
         Example:
@@ -152,45 +163,18 @@ class Results(Sequence[Record]):
         return notebook_view(table, caption, " ".join(remarks))
 
 
-def just_written(folder: Path, keeps_alive: Any) -> Results:
-    """The results of a run that has this moment counted its own records."""
-    results = Results.__new__(Results)
-    results._hold(read_shards([folder]), {})
-    results._keeps_alive = keeps_alive
-    return results
+class FreshResults(Results):
+    """The results of a run that has just counted its own records, so they are not read again.
 
+    A `temporary` folder that holds them is deleted when they are no longer used.
+    """
 
-def whole_run(folders: Iterable[Path], keeps_alive: Any) -> Results:
-    """Results that lack no shard, with their records in memory."""
-    shards = read_shards(folders)
-    records: list[Record] = []
-    results = Results.__new__(Results)
-    results._hold(shards, _figures(shards, records))
-    require_all(shards)
-    results._loaded = records
-    results._keeps_alive = keeps_alive
-    return results
+    def __init__(self, folder: Path, temporary: TemporaryDirectory[str] | None) -> None:
+        super().__init__(folder)
+        self._temporary = temporary
 
-
-def _figures(shards: Shards, kept: list[Record] | None = None) -> dict[str, Any]:
-    """As the records give them, if the summaries agree. The records are added to `kept`."""
-    figures, faults = recount(shards, None if kept is None else lambda each, _: kept.append(each))
-    for folder, index, reason in faults:
-        raise damaged(folder / RECORDS, reason if index is None else f"record {index}: {reason}")
-    return dict(figures)
-
-
-def _joined(shards: Shards) -> dict[str, Any]:
-    first, *others = summaries = list(shards.values())
-    if not others:
-        return dict(first)
-    names = ", ".join(str(summary["data"]["shard"]) for summary in summaries)
-    joined = {key: value for key, value in first.items() if key != CHECKSUM}
-    joined["seconds"] = sum(summary["seconds"] for summary in summaries)
-    joined["data"] = {**first["data"]} | {"shard": None if are_all_there(shards) else names}
-    if "coverage" in first:
-        joined["coverage"] = total_coverage(each.get("coverage", {}) for each in summaries)
-    return joined
+    def _summarise(self, shards: Shards) -> Summary:
+        return next(iter(shards.values()))
 
 
 def folders_of(results: Results) -> list[Path]:

@@ -2,15 +2,36 @@
 
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any
 
+from ..results.figures import Accuracies
+from ..results.summary import Summary
 from ..runs.advice import LEAST_SHARE_OF_TEXTS
 from ..runs.coverage import coverage_of
-from ..support.errors import GateError, InputError, excerpt
+from ..support.errors import InputError, excerpt
 from .collected import Results, threat_of
 
 _CLASSES_NAMED = 5
 _LEAST_SHARE_LABELLED = 0.5
+
+
+class GateError(RuntimeError):
+    """Certified accuracy is below the `min_certified` or `min_class_certified` of `certify`.
+
+    The run is whole and its results are written. The command line exits with status 1.
+
+    Attributes:
+        results: What `certify` would have returned.
+
+    Example:
+        >>> texts = [("A good film", "positive"), ("A good film", "negative")]
+        >>> try:
+        ...     tac.certify("runs/demo/model", texts, min_certified=0.8)
+        ... except tac.GateError as error:
+        ...     print(error, error.results.certified_accuracy)
+        Certified accuracy is 50.00% (1 of 2), below the minimum of 80%. 0.5
+    """
+
+    results: Results
 
 
 @dataclass(frozen=True)
@@ -50,7 +71,7 @@ class Gate:
             raise InputError(f"The gate ({' and '.join(given)}) {lack}")
         return results
 
-    def _failures(self, summary: dict[str, Any]) -> list[str]:
+    def _failures(self, summary: Summary) -> list[str]:
         labelled = summary["labelled"]
         if not labelled:
             return []
@@ -107,7 +128,7 @@ def _idle_attacker(results: Results) -> str | None:
     return None
 
 
-def _class_failures(classes: dict[str, Any], least: float) -> list[str]:
+def _class_failures(classes: dict[str, Accuracies], least: float) -> list[str]:
     shares = {label: figures["certified_accuracy"] for label, figures in classes.items()}
     worst = min(shares, key=lambda label: shares[label])
     below = sum(share < least for share in shares.values())

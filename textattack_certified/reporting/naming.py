@@ -10,28 +10,31 @@ from ..runs.locations import known_paths
 from ..runs.stored_names import short_name
 from ..support.errors import InputError, excerpt
 from .collected import folders_of
-from .evaluations import Study
+from .evaluations import Evaluation
 
+# A key is a string or a path. `Mapping` would not take `dict[str, str]` for a union of the two.
 Names = Mapping[Any, str] | Sequence[str] | str
 _NAMES_LISTED = 12
 
 
-def assign_names(studies: Sequence[Study], names: Names) -> None:
-    """Set each study's `name`, `data` and `family`, and each run's `threat_name`."""
-    runs = [each for study in studies for run in study.own_runs for each in (run, *run.parts)]
-    threats = [(run.described["table_fingerprint"], run.described["table"]) for run in runs]
-    described = [run.summary["data"] for study in studies for run in study.own_runs]
-    data = [(each["fingerprint"], each["name"]) for each in described]
-    data_paths = [(each["fingerprint"], path) for each in described for path in known_paths(each)]
-    known = [study.name for study in studies] + [name for _, name in (*data, *threats, *data_paths)]
-    known += [path for study in studies for path in _paths(study)]
+def assign_names(evaluations: Sequence[Evaluation], names: Names) -> None:
+    """Set each evaluation's `name`, `data` and `group`, and each run's `threat_name`."""
+    own_runs = [run for each in evaluations for run in each.own_runs]
+    runs = [part for run in own_runs for part in (run, *run.by_attacker)]
+    threats = [(run.threat_key[0], run.threat_summary["table"]) for run in runs]
+    datasets = [run.summary["data"] for run in own_runs]
+    data = [(each["fingerprint"], each["name"]) for each in datasets]
+    data_paths = [(each["fingerprint"], path) for each in datasets for path in known_paths(each)]
+    known = [each.name for each in evaluations]
+    known += [name for _, name in (*data, *threats, *data_paths)]
+    known += [path for each in evaluations for path in _paths(each)]
     known += _one_name_each(threats).values()
     renames = dict(_parsed(names, list(dict.fromkeys(known))))
 
     def renamed(*aliases: str) -> str | None:
         return next((new for old, new in renames.items() if _matches(old, aliases)), None)
 
-    def chosen(pairs: list[tuple[str, str]], aliases: list[tuple[str, str]]) -> dict[Any, str]:
+    def chosen(pairs: list[tuple[str, str]], aliases: list[tuple[str, str]]) -> dict[str, str]:
         return {
             key: renamed(name, *(alias for own, alias in pairs + aliases if own == key)) or name
             for key, name in _one_name_each(pairs).items()
@@ -39,18 +42,18 @@ def assign_names(studies: Sequence[Study], names: Names) -> None:
 
     threat_names = chosen(threats, [])
     for run in runs:
-        run.threat_name = threat_names[run.described["table_fingerprint"]]
+        run.threat_name = threat_names[run.threat_summary["table_fingerprint"]]
     data_names = chosen(data, data_paths)
-    families: dict[tuple[str, str], list[Study]] = defaultdict(list)
-    for study in studies:
-        study.data = data_names.get(study.data_fingerprint, study.data)
-        if name := renamed(study.name, *_paths(study)):
-            study.name = name
-            families["name", name].append(study)
+    groups: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
+    for evaluation in evaluations:
+        evaluation.data = data_names.get(evaluation.data_fingerprint, evaluation.data)
+        if name := renamed(evaluation.name, *_paths(evaluation)):
+            evaluation.name = name
+            groups["name", name].append(evaluation)
         else:
-            study.name = short_name(study.name)
-            families[_origin(study, studies)].append(study)
-    _name_families(list(families.values()))
+            evaluation.name = short_name(evaluation.name)
+            groups[_origin(evaluation, evaluations)].append(evaluation)
+    _name_groups(list(groups.values()))
 
 
 def _one_name_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -63,11 +66,10 @@ def _one_name_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
     }
 
 
-def _paths(study: Study) -> list[str]:
+def _paths(evaluation: Evaluation) -> list[str]:
     """The folders of its results, and where its model was."""
-    results = [run.results for run in study.runs if run.results is not None]
-    folders = [str(folder) for each in results for folder in folders_of(each)]
-    return folders + known_paths(study.model) if results else []
+    folders = [str(folder) for run in evaluation.own_runs for folder in folders_of(run.results)]
+    return folders + known_paths(evaluation.model) if evaluation.model else []
 
 
 def _matches(pattern: str, aliases: Iterable[str]) -> bool:
@@ -90,52 +92,45 @@ def _parsed(names: Names, known: list[str]) -> Iterable[tuple[str, str]]:
         if not valid:
             listed = ", ".join(excerpt(name, 200) for name in known[:_NAMES_LISTED])
             raise InputError(
-                f"--name {excerpt(entry, 200)} renames nothing. Write OLD=NEW, where OLD is a "
+                f"The name {excerpt(entry, 200)} renames nothing. Write OLD=NEW, where OLD is a "
                 f"model, data, a threat or a folder of results, with * for any part: {listed}."
             )
         yield valid[0]
 
 
-def _origin(study: Study, studies: Sequence[Study]) -> tuple[str, str]:
+def _origin(evaluation: Evaluation, evaluations: Sequence[Evaluation]) -> tuple[str, str]:
     """The same for models that were trained alike, each from a seed of its own."""
-    if origin := study.model.get("origin"):
+    if origin := evaluation.origin:
         seeds = {
-            other.model["fingerprint"]: other.model["origin"]["seed"]
-            for other in studies
-            if (other.model.get("origin") or {}).get("recipe") == origin["recipe"]
+            other.model_fingerprint: other.origin["seed"]
+            for other in evaluations
+            if other.origin and other.origin["recipe"] == origin["recipe"]
         }
         if len(set(seeds.values())) == len(seeds):
             return "recipe", origin["recipe"]
-    return "model", study.model.get("fingerprint") or str(id(study))
+    return "model", evaluation.model_fingerprint or str(id(evaluation))
 
 
-def _name_families(families: list[list[Study]]) -> None:
-    members = [sorted({study.name for study in family}) for family in families]
+def _name_groups(groups: list[list[Evaluation]]) -> None:
+    members = [sorted({evaluation.name for evaluation in group}) for group in groups]
     short = [_pattern(names) for names in members]
     full = [
         name if short.count(name) == 1 else ", ".join(names)
         for name, names in zip(short, members, strict=True)
     ]
-    for number, (family, name) in enumerate(zip(families, full, strict=True), 1):
-        suffix = ""
-        if full.count(name) > 1:  # As when a model was trained again in the same folder.
-            suffix = f" ({min(map(_fingerprint, family)) or number})"
-        for study in family:
-            study.name += suffix
-            study.family = name + suffix
-        _tell_apart(family)
-
-
-def _tell_apart(family: list[Study]) -> None:
-    """Models that were given one name keep their seeds, or else their fingerprints, beside it."""
-    if len({study.name for study in family}) < len({_fingerprint(study) for study in family}):
-        for study in family:
-            origin = study.model.get("origin")
-            study.name += f" (seed {origin['seed']})" if origin else f" ({_fingerprint(study)})"
-
-
-def _fingerprint(study: Study) -> str:
-    return study.model.get("fingerprint", "")[:6]
+    for number, (group, name) in enumerate(zip(groups, full, strict=True), 1):
+        fingerprints = {each: each.model_fingerprint[:6] for each in group}
+        # Two groups share a name when a model was trained again in the same folder.
+        suffix = f" ({min(fingerprints.values()) or number})" if full.count(name) > 1 else ""
+        # Models that were given one name keep their seeds, or else their fingerprints, beside it.
+        share_names = len({each.name for each in group}) < len(set(fingerprints.values()))
+        for each, fingerprint in fingerprints.items():
+            each.group = name + suffix
+            each.name += suffix
+            if share_names:
+                each.name += (
+                    f" (seed {each.origin['seed']})" if each.origin else f" ({fingerprint})"
+                )
 
 
 def _pattern(names: list[str]) -> str:

@@ -3,25 +3,21 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..support.errors import InputError, SoundnessError
 from ..support.files.writing import write_output
 from ..support.stamps import is_unedited, is_unedited_csv, stamped, stamped_csv
-from .analysis.changes import changes
-from .analysis.counterexamples import Fixes, counterexamples
-from .analysis.crosscheck import Finding, cross_check, describe, describe_conflicts
+from .analysis.changes import ChangeRow
+from .analysis.counterexamples import SwapRow
 from .analysis.training_data import save_training_data
-from .collected import Results, rules_in_words
-from .evaluations import Run, Study
-from .gathering import Source, gather
-from .naming import Names, assign_names
-from .sections import Contents, Section
-from .tables import overview
-from .tables import text as tables
-from .tables.classes import class_rows
-from .tables.files import as_latex
-from .tables.rows import notes_on, notes_on_threats, run_row, warnings_on
+from .collected import Results
+from .contents import ReportContents
+from .gathering import ReportSource
+from .naming import Names
+from .tables.files import as_csv, as_latex, as_markdown
+from .tables.rows import ClassRow, MeanRow, RunRow, class_rows
+from .tables.text import models_against_threats, table_of
 
 if TYPE_CHECKING:
     import pandas
@@ -68,39 +64,15 @@ class Report:
         [('certify exact', 300)]
     """
 
-    def __init__(self, *sources: Source, names: Names | None = None, check: bool = True) -> None:
-        studies, notes_on_logs = gather(sources)
-        assign_names(studies, names or ())
-        self._studies = studies
-        self._inputs = [Path(source) for source in sources if not isinstance(source, Results)]
-        self._findings: dict[Run, Finding] = {}
-        self._alarms: list[str] = []
-        self._rows_of: dict[Study, list[dict[str, Any]]] = {}
-        self.rows: list[dict[str, Any]] = []
-        self.notes: list[str] = []
-        for study in studies:
-            for attack in study.of("attack"):
-                self._add_finding(study, attack, cross_check(attack, study, studies))
-            rows = [run_row(study, run, self._findings.get(run)) for run in study.runs]
-            self._rows_of[study] = rows
-            self.rows += rows
-        self.notes += notes_on_logs
-        for study in studies:
-            for run in study.own_runs:
-                self.notes += [_about(study, run, note) for note in notes_on(run)]
-            self.notes += warnings_on(study)
-        self.notes += notes_on_threats(studies)
+    def __init__(
+        self, *sources: ReportSource, names: Names | None = None, check: bool = True
+    ) -> None:
+        self._sources = sources  # Results in a temporary folder last as long as they are held.
+        self._contents = ReportContents(sources, names or ())
+        self.rows: list[RunRow] = [row for each in self._contents.sections for row in each.rows]
+        self.notes: list[str] = self._contents.notes
         if check:
             self.check()
-
-    def _add_finding(self, study: Study, attack: Run, finding: Finding) -> None:
-        self._findings[attack] = finding
-        if finding.conflicts:
-            conflicts = _about(study, attack, describe_conflicts(finding))
-            self.notes.append(conflicts)
-            if finding.unsound:
-                self._alarms.append(conflicts)
-        self.notes += [_about(study, attack, note) for note in describe(attack, study, finding)]
 
     def check(self) -> None:
         """Raise `SoundnessError` if an attack broke a certificate.
@@ -109,11 +81,11 @@ class Report:
             >>> report = tac.Report("runs/demo/certify", check=False)
             >>> report.check()
         """
-        if self._alarms:
-            raise SoundnessError(" ".join(self._alarms))
+        if self._contents.soundness_errors:
+            raise SoundnessError(" ".join(self._contents.soundness_errors))
 
     @cached_property
-    def means(self) -> list[dict[str, Any]]:
+    def means(self) -> list[MeanRow]:
         """`rows`, with the runs that differ only by a seed as one.
 
         Each has the number of its `seeds`, and `clean_sd`, `attacked_sd` and `certified_sd` beside
@@ -123,10 +95,10 @@ class Report:
             >>> [row["seeds"] for row in tac.Report("runs/demo/certify").means]
             [1]
         """
-        return overview.over_seeds(self._rows_of)
+        return self._contents.means
 
     @cached_property
-    def by_threat(self) -> list[dict[str, Any]]:
+    def by_threat(self) -> list[MeanRow]:
         """A row for each model and threat, in the form of `means`.
 
         It has the best certificates and the strongest attack, each from the runs with most texts.
@@ -135,20 +107,20 @@ class Report:
             >>> [row["threat"] for row in tac.Report("runs/demo/certify").by_threat]
             ['starter']
         """
-        return overview.by_threat(self._studies, self._findings)
+        return self._contents.by_threat
 
     @cached_property
-    def classes(self) -> list[dict[str, Any]]:
+    def classes(self) -> list[ClassRow]:
         """A row for each run and class, with its `examples` and its accuracies.
 
         Example:
             >>> [row["class"] for row in tac.Report("runs/demo/certify").classes]
             ['negative', 'positive']
         """
-        return [row for study in self._studies for row in class_rows(study)]
+        return [row for each in self._contents.evaluations for row in class_rows(each)]
 
     @cached_property
-    def changes(self) -> list[dict[str, Any]]:
+    def changes(self) -> list[ChangeRow]:
         """For each data set with exactly two runs of `certify`, the second against the first.
 
         Each has the texts that `lost` their certificate, the rows that `gained` one, and the
@@ -160,10 +132,10 @@ class Report:
             >>> [lost["counterexample"] for lost in tac.Report(before, after).changes[0]["lost"]]
             ['A bad film']
         """
-        return changes(self._studies)
+        return self._contents.changes
 
     @cached_property
-    def swaps(self) -> list[dict[str, Any]]:
+    def swaps(self) -> list[SwapRow]:
         """For each model, the swaps that break the most `texts`, with `examples`.
 
         Example:
@@ -171,22 +143,7 @@ class Report:
             >>> [(swap["old"], swap["new"], swap["texts"]) for swap in tac.Report(found).swaps]
             [('good', 'bad', 1)]
         """
-        return [row for section in self._contents.sections for row in section.fixes.rows()]
-
-    @cached_property
-    def _contents(self) -> Contents:
-        sections = [
-            Section(study, rows, Fixes(study, self._findings))
-            for study, rows in self._rows_of.items()
-        ]
-        notes = [note for note in self.notes if note not in self._alarms]
-        across = (self.means, self.by_threat, self.changes)
-        return Contents(sections, self._findings, *across, self._alarms, notes, self._rules)
-
-    @cached_property
-    def _rules(self) -> list[str]:
-        runs = [run.results for study in self._studies for run in study.of("certify")]
-        return sorted({said for each in runs if each is not None for said in rules_in_words(each)})
+        return [row for section in self._contents.sections for row, _ in section.swaps.ranked]
 
     def save(self, path: str | os.PathLike[str], *, by_threat: bool = False) -> None:
         """Write the report to a file. It replaces only an earlier report that nobody has edited.
@@ -215,7 +172,8 @@ class Report:
     def _refuse_to_overwrite(self, path: Path, suffix: str) -> None:
         if not path.is_file() or not path.stat().st_size:
             return
-        if any(source.exists() and path.samefile(source) for source in self._inputs):
+        inputs = [Path(source) for source in self._sources if not isinstance(source, Results)]
+        if any(source.exists() and path.samefile(source) for source in inputs):
             raise InputError(f"{path} is one of the inputs of this report. Write to another file.")
         if not (is_unedited_csv(path) if suffix == ".csv" else is_unedited(path, _STAMPS[suffix])):
             raise InputError(
@@ -228,14 +186,10 @@ class Report:
         if by_threat and not self.by_threat:
             raise InputError("--by-threat needs results of certify or attack. Add some.")
         if suffix == ".csv":
-            return tables.as_csv(self.by_threat if by_threat else self.rows)
-        if by_threat:
-            grid = overview.models_against_threats(self.by_threat)
-        else:
-            grid = tables.grid(self.means)
-        return (as_latex if suffix == ".tex" else tables.as_markdown)(
-            grid, self._rules + self.notes
-        )
+            return as_csv(self.by_threat if by_threat else self.rows)
+        table = models_against_threats(self.by_threat) if by_threat else table_of(self.means)
+        as_text = as_latex if suffix == ".tex" else as_markdown
+        return as_text(table, self._contents.rules + self.notes)
 
     def save_counterexamples(self, path: str | os.PathLike[str]) -> int:
         """Write every counterexample as training data, with the label of the text it came from.
@@ -255,8 +209,7 @@ class Report:
             >>> tac.Report(found).save_counterexamples("runs/demo/more.csv")
             1
         """
-        found = [each for study in self._studies for each in counterexamples(study, self._findings)]
-        return save_training_data(Path(path), self._studies, found)
+        return save_training_data(Path(path), self._contents.evaluations)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """`rows` as a data frame.
@@ -275,23 +228,18 @@ class Report:
         return report_html(self._contents, example_bytes)
 
     def __repr__(self) -> str:
-        grid = tables.grid(self.means)
-        table = [grid.header, *grid.body]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-        return "\n".join(lines)
+        table = table_of(self.means)
+        rows = [table.header, *table.body]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
     def _repr_html_(self) -> str:
         from .page.templates import notebook_view
 
-        grid = tables.grid(self.means)
+        table = table_of(self.means)
         page = self._html(_NOTEBOOK_EXAMPLE_BYTES)
-        return notebook_view([grid.header, *grid.body], remark=grid.footnote, page=page)
+        return notebook_view([table.header, *table.body], remark=table.footnote, page=page)
 
 
-def contents_of(report: Report) -> Contents:
+def contents_of(report: Report) -> ReportContents:
     return report._contents
-
-
-def _about(study: Study, run: Run, note: str) -> str:
-    return f"{study.name}, {study.title(run)}: {note}"

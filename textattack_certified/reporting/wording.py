@@ -3,13 +3,8 @@
 A text without a label has no accuracy. What can be proved of it is that its prediction is stable.
 """
 
-from typing import Any
-
-# A summary's key, and its name for texts with labels and for texts without.
-_SHARES = (
-    ("certified_accuracy", "certified", "certified stable"),
-    ("attack_accuracy", "under attack", "stable under attack"),
-)
+from ..results.figures import Figures
+from ..results.summary import Summary, ThreatDescription
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,7 +12,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def headline(summary: dict[str, Any]) -> str:
+def headline(summary: Summary) -> str:
     """A run's figures in one line."""
     examples = summary["examples"]
     labelled = summary["labelled"]
@@ -28,10 +23,13 @@ def headline(summary: dict[str, Any]) -> str:
         parts.append(_accuracy(summary))
     else:
         parts.append(f"{_accuracy(summary)} on the {labelled:,} with a label")
-    for key, with_labels, without_labels in _SHARES:
-        if key not in summary:
+    for value, with_labels, without_labels in (
+        (summary.get("certified_accuracy"), "certified", "certified stable"),
+        (summary.get("attack_accuracy"), "under attack", "stable under attack"),
+    ):
+        if value is None:
             continue
-        share = f"{summary[key]:.2%}"
+        share = f"{value:.2%}"
         if not labelled:
             parts.append(f"{without_labels} {share}")
         elif labelled == examples:
@@ -41,12 +39,12 @@ def headline(summary: dict[str, Any]) -> str:
     return ", ".join(parts)
 
 
-def is_smoothed(summary: dict[str, Any]) -> bool:
+def is_smoothed(summary: Summary) -> bool:
     """Whether a run's figures are about a vote over noisy copies of each text."""
     return "confidence" in summary["settings"]
 
 
-def _accuracy(summary: dict[str, Any]) -> str:
+def _accuracy(summary: Summary) -> str:
     share = summary["clean_accuracy"]
     if not is_smoothed(summary):
         return f"clean accuracy {share:.2%}"
@@ -55,13 +53,13 @@ def _accuracy(summary: dict[str, Any]) -> str:
     return f"smoothed accuracy {share:.2%}{beside}"
 
 
-def phrases_left_out(threat: dict[str, Any]) -> str | None:
+def phrases_left_out(threat: ThreatDescription) -> str | None:
     """What the user chose to leave out of the table, which no certificate then covers."""
     count = threat.get("phrases_left_out")
     return f"{counted(count, 'phrase')} left out" if count else None
 
 
-def threat_in_words(summary: dict[str, Any]) -> str:
+def threat_in_words(summary: Summary) -> str:
     threat = summary["threat_model"]
     if "attackers" in threat:
         parts = ["each of " + "; ".join(map(_attacker_in_brief, threat["attackers"]))]
@@ -72,7 +70,7 @@ def threat_in_words(summary: dict[str, Any]) -> str:
     return ", ".join(parts)
 
 
-def _attacker_in_brief(attacker: dict[str, Any]) -> str:
+def _attacker_in_brief(attacker: ThreatDescription) -> str:
     name = attacker["table"]
     parts = [name if "rules" in attacker else f"table {name}", phrases_left_out(attacker)]
     if attacker["max_swaps"] is not None:
@@ -80,7 +78,7 @@ def _attacker_in_brief(attacker: dict[str, Any]) -> str:
     return ", ".join(filter(None, parts))
 
 
-def coverage_in_words(summary: dict[str, Any]) -> str:
+def coverage_in_words(summary: Summary) -> str:
     """How many of a run's texts each attacker can change. Earlier releases did not count them."""
     texts = counted(summary["examples"], "text")
     return " ".join(
@@ -89,7 +87,7 @@ def coverage_in_words(summary: dict[str, Any]) -> str:
     )
 
 
-def unread_in_words(figures: dict[str, Any]) -> str | None:
+def unread_in_words(figures: Figures) -> str | None:
     if not (unread := figures.get("unread")):
         return None
     return (
@@ -98,21 +96,18 @@ def unread_in_words(figures: dict[str, Any]) -> str | None:
     )
 
 
-def successes_outside(count: int, successes: int) -> str:
-    """The start of a sentence, up to the name of the threat."""
-    if successes == 1:
-        return "its one success lies outside"
-    return f"{count:,} of its {successes:,} successes {'lies' if count == 1 else 'lie'} outside"
+def not_attacked(errors: int) -> str:
+    return f"{errors:,} texts could not be attacked, and do not count as robust."
 
 
 def _either(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def caveats(summary: dict[str, Any]) -> list[str]:
-    """What a reader must know about the verdicts of a run under a recipe's threat."""
+def caveats(summary: Summary, verdict: str | None = None) -> list[str]:
+    """What a reader must know about a run's verdicts, or one, under a stock recipe's threat."""
     threat = summary["threat_model"]
-    verdicts = summary["verdicts"]
+    verdicts = {verdict: 1} if verdict else summary["verdicts"]
     rules = {each["table"]: each.get("rules", {}) for each in threat.get("attackers", [threat])}
     said = []
     filtered = [name for name in rules if rules[name].get("filtered")]

@@ -1,10 +1,10 @@
 """What to tell the user after a run: figures that may mislead, and `unknown`s with a remedy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 from ..results import Record, Verdict
+from ..results.figures import Figures
 from ..support.console import note
 from ..support.errors import excerpt
 from ..threat.model import NEVER_ASKED, ThreatModel
@@ -43,18 +43,18 @@ def never_asked_advice(count: int, table: str) -> str:
     )
 
 
-def majority_class(figures: Mapping[str, Any]) -> str:
+def majority_class(figures: Figures) -> str:
     return max(figures["classes"], key=lambda label: figures["classes"][label]["examples"])
 
 
-def class_warnings(figures: Mapping[str, Any]) -> list[str]:
+def class_warnings(figures: Figures) -> list[str]:
     """Why a summary's overall figures may flatter the model. A constant answer is robust too."""
     classes = figures["classes"]
-    if figures["labelled"] < _LEAST_TEXTS or len(classes) < 2:
-        return []
-    warnings = []
     majority = figures["majority_accuracy"]
     clean = figures["clean_accuracy"]
+    if clean is None or majority is None or figures["labelled"] < _LEAST_TEXTS or len(classes) < 2:
+        return []
+    warnings = []
     if clean - majority < min(_LEAST_GAIN, _LEAST_SHARE_OF_GAIN * (1 - majority)):
         warnings.append(
             f"Warning: the model {'barely beats' if clean > majority else 'does not beat'} the "

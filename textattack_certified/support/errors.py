@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
 
 from .keywords import for_caller
 
@@ -45,26 +44,6 @@ class SoundnessError(RuntimeError):
         ...     print("broke 1 certified" in str(error))
         True
     """
-
-
-class GateError(RuntimeError):
-    """Certified accuracy is below the `min_certified` or `min_class_certified` of `certify`.
-
-    The run is whole and its results are written. The command line exits with status 1.
-
-    Attributes:
-        results: What `certify` would have returned.
-
-    Example:
-        >>> texts = [("A good film", "positive"), ("A good film", "negative")]
-        >>> try:
-        ...     tac.certify("runs/demo/model", texts, min_certified=0.8)
-        ... except tac.GateError as error:
-        ...     print(error, error.results.certified_accuracy)
-        Certified accuracy is 50.00% (1 of 2), below the minimum of 80%. 0.5
-    """
-
-    results: Any = None
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

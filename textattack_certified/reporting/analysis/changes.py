@@ -1,67 +1,88 @@
 """Two runs of `certify` on the same data: which texts lost their certificate, and which gained."""
 
 from collections import defaultdict
-from typing import Any
+from typing import TypedDict
 
 from ...results import Verdict
-from ..evaluations import Run, Study
+from ..evaluations import Evaluation, OwnRun
 from ..wording import counted
+from .counterexamples import RecordTexts
 
 _LEVEL = 0.05
 
 
-def changes(studies: list[Study]) -> list[dict[str, Any]]:
+class LostCertificate(RecordTexts):
+    verdict: str
+
+
+class ChangeRow(TypedDict):
+    """An entry of `Report.changes`."""
+
+    data: str
+    before: str
+    after: str
+    examples: int
+    certified_before: float
+    certified_after: float
+    lost: list[LostCertificate]
+    gained: list[int]
+    p_value: float
+    significant: bool
+
+
+def changes(evaluations: list[Evaluation]) -> list[ChangeRow]:
     """One comparison for each data set that has exactly two, from the first given to the second."""
-    by_data: dict[str | None, list[tuple[Study, Run]]] = defaultdict(list)
-    for study in studies:
-        runs = [run for run in study.runs if run.command == "certify"]
-        by_data[study.data_fingerprint] += [(study, run) for run in runs]
-    found = (_compared(*pairs) for pairs in by_data.values() if len(pairs) == 2)
+    by_data: dict[str, list[tuple[Evaluation, OwnRun]]] = defaultdict(list)
+    for each in evaluations:
+        in_order = sorted(each.certify_runs, key=each.runs.index)
+        by_data[each.data_fingerprint] += [(each, run) for run in in_order]
+    found = (_compared(pairs) for pairs in by_data.values() if len(pairs) == 2)
     return [change for change in found if change["examples"]]
 
 
-def _compared(first: tuple[Study, Run], second: tuple[Study, Run]) -> dict[str, Any]:
+def _compared(pairs: list[tuple[Evaluation, OwnRun]]) -> ChangeRow:
     """On the rows that both have. The test is McNemar's, exact and two-sided."""
-    earlier = {record.index: record.verdict is Verdict.CERTIFIED for record in first[1].records}
-    shared = [record for record in second[1].records if record.index in earlier]
-    kept = 0
-    lost = []
-    gained = []
-    for record in shared:
-        is_certified = record.verdict is Verdict.CERTIFIED
-        if earlier[record.index] and is_certified:
-            kept += 1
-        elif is_certified:
-            gained.append(record.index)
-        elif earlier[record.index]:
-            whole = record.to_dict()
-            lost.append({key: whole[key] for key in ("index", "text", "verdict", "counterexample")})
-
+    (evaluation, first), (_, second) = pairs
+    shared = {each.index for each in first.records} & {each.index for each in second.records}
+    before, after = (
+        shared & {record.index for record in run.records if record.verdict is Verdict.CERTIFIED}
+        for run in (first, second)
+    )
+    lost = [
+        LostCertificate(
+            index=each.index,
+            text=each.text,
+            verdict=str(each.verdict),
+            counterexample=each.counterexample,
+        )
+        for each in second.records
+        if each.index in before and each.index not in after
+    ]
     p_value = 1.0
-    if lost or gained:
+    if before != after:
         from scipy.stats import binomtest
 
-        p_value = float(binomtest(len(lost), len(lost) + len(gained)).pvalue)
-    threats_differ = first[1].threat_key != second[1].threat_key
+        p_value = float(binomtest(len(lost), len(before ^ after)).pvalue)
+    threats_differ = first.threat_key != second.threat_key
+    names = [
+        f"{each.name}, {run.name}" + f" under {run.threat_name}" * threats_differ
+        for each, run in pairs
+    ]
     return {
-        "data": first[0].data,
-        "before": _name(*first, threats_differ),
-        "after": _name(*second, threats_differ),
+        "data": evaluation.data,
+        "before": names[0],
+        "after": names[1],
         "examples": len(shared),
-        "certified_before": (kept + len(lost)) / max(len(shared), 1),
-        "certified_after": (kept + len(gained)) / max(len(shared), 1),
+        "certified_before": len(before) / max(len(shared), 1),
+        "certified_after": len(after) / max(len(shared), 1),
         "lost": lost,
-        "gained": gained,
+        "gained": sorted(after - before),
         "p_value": p_value,
         "significant": p_value < _LEVEL,
     }
 
 
-def _name(study: Study, run: Run, with_threat: bool) -> str:
-    return f"{study.name}, {run.name}" + f" under {run.threat_name}" * with_threat
-
-
-def describe_change(change: dict[str, Any]) -> str:
+def describe_change(change: ChangeRow) -> str:
     p_value = change["p_value"]
     chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
     return (

@@ -14,7 +14,7 @@ from ...threat.model import ThreatModel
 _KINDS = (("pruthi", "inner-typos", "deepwordbug", "typos"), ("pwws", "wordnet"))
 
 
-class Cover(NamedTuple):
+class CoveringThreat(NamedTuple):
     """`threat` is a value for `--threat` that covers `covered` successes, as do `others`."""
 
     threat: str
@@ -22,13 +22,15 @@ class Cover(NamedTuple):
     others: tuple[str, ...] = ()
 
 
-def find_cover(successes: Sequence[Record], recipe: str | None = None) -> Cover | None:
+def find_cover(
+    successes: Sequence[Record], stock_recipe: str | None = None
+) -> CoveringThreat | None:
     """One threat that covers them all, or else a few that cover as many as any can.
 
-    A recipe that is a threat covers whatever it does. None if no success can be covered.
+    A stock recipe that is a threat covers whatever it does. None if no success can be covered.
     """
-    if recipe in NAMED:
-        return Cover(recipe, len(successes))
+    if stock_recipe in NAMED:
+        return CoveringThreat(stock_recipe, len(successes))
     tried: dict[str, ThreatModel] = {}
     for names in _KINDS:
         threats = dict(_installed(names))
@@ -38,7 +40,7 @@ def find_cover(successes: Sequence[Record], recipe: str | None = None) -> Cover 
             if all(_covers(threat, record) for record in successes)
         ]
         if whole:
-            return Cover(whole[0], len(successes), tuple(whole[1:]))
+            return CoveringThreat(whole[0], len(successes), tuple(whole[1:]))
         tried |= threats
 
     covered = {
@@ -50,7 +52,7 @@ def find_cover(successes: Sequence[Record], recipe: str | None = None) -> Cover 
     while any(numbers - so_far for numbers in covered.values()):
         chosen.append(max(covered, key=lambda name: len(covered[name] - so_far)))
         so_far |= covered[chosen[-1]]
-    return Cover(",".join(chosen), len(so_far)) if chosen else None
+    return CoveringThreat(",".join(chosen), len(so_far)) if chosen else None
 
 
 def _installed(names: Sequence[str]) -> Iterator[tuple[str, ThreatModel]]:
@@ -63,15 +65,23 @@ def _covers(threat: ThreatModel, record: Record) -> bool:
     return threat.violation(record.text, record.counterexample or "") is None
 
 
-def describe_cover(cover: Cover | None, successes: int, recipe: str | None = None) -> str:
-    """One or two sentences on what would cover this many successes."""
+def describe_outside(
+    outside: int,
+    successes: int,
+    threat: str,
+    cover: CoveringThreat | None,
+    stock_recipe: str | None,
+) -> str:
+    """Says that `outside` of an attack's successes leave `threat`, and what would cover them."""
+    share = f"{outside:,} of its {successes:,} successes {'lies' if outside == 1 else 'lie'}"
+    start = f"{'its one success lies' if successes == 1 else share} outside {threat}."
     if cover is None:
         said = "No threat of typos or WordNet synonyms that is installed here would cover any."
-    elif cover.covered < successes:
+    elif cover.covered < outside:
         said = f"--threat {cover.threat} would cover {cover.covered:,} of them."
     else:
         others = f" (so would {', '.join(cover.others)})" if cover.others else ""
-        said = f"--threat {cover.threat} would cover {'it' if successes == 1 else 'them'}{others}."
-    if recipe in STOCK_RECIPES and (why_not := STOCK_RECIPES[recipe].not_covered):
-        said += f" No certificate covers all that {recipe} can do: {why_not}."
-    return said
+        said = f"--threat {cover.threat} would cover {'it' if outside == 1 else 'them'}{others}."
+    if stock_recipe in STOCK_RECIPES and (why_not := STOCK_RECIPES[stock_recipe].not_covered):
+        said += f" No certificate covers all that {stock_recipe} can do: {why_not}."
+    return f"{start} {said}"

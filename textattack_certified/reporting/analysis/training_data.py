@@ -10,8 +10,8 @@ from ...support.console import note
 from ...support.errors import InputError
 from ...support.files.writing import write_output
 from ...tabular.delimited import guarded
-from ..evaluations import Study
-from ..page.examples import Example
+from ..evaluations import Evaluation, example_key
+from .counterexamples import successes
 
 _PLAIN_COLUMNS: dict[str, Any] = {
     "names": ["text", "label"],
@@ -22,13 +22,13 @@ _PLAIN_COLUMNS: dict[str, Any] = {
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-def save_training_data(path: Path, studies: list[Study], examples: list[Example]) -> int:
+def save_training_data(path: Path, evaluations: list[Evaluation]) -> int:
     """Write each distinct counterexample with the label that it should have had, and count them."""
     suffix = path.suffix.lower()
     if suffix not in (*_SEPARATORS, ".jsonl"):
         raise InputError(f"Cannot tell what to write to {path}. End it in .csv, .tsv or .jsonl.")
-    columns_of = {study: _columns(study) for study in studies}
-    columns, *others = [columns_of[example.study] for example in examples] or [_columns(studies[0])]
+    found = [(record, _columns(each)) for each in evaluations for _, record in successes(each)]
+    columns, *others = [own for _, own in found] or [_columns(evaluations[0])]
     for other in others:
         if any(other[key] != columns[key] for key in ("names", "text", "label")):
             raise InputError(
@@ -37,11 +37,9 @@ def save_training_data(path: Path, studies: list[Study], examples: list[Example]
             )
 
     pairs = {}
-    for example in sorted(examples, key=lambda example: example.record.index):
-        record = example.record
-        label = record.prediction if record.label is None else record.label
-        spelled = columns_of[example.study]["spellings"].get(str(label), label)
-        pairs[record.counterexample, spelled] = record.label is None
+    for record, own in sorted(found, key=lambda pair: pair[0].index):
+        _, label = example_key(record)
+        pairs[record.counterexample, own["spellings"].get(str(label), label)] = record.label is None
     rows = []
     for text, label in pairs:
         row: list[Any] = [None] * len(columns["names"])
@@ -59,9 +57,9 @@ def save_training_data(path: Path, studies: list[Study], examples: list[Example]
     return len(rows)
 
 
-def _columns(study: Study) -> dict[str, Any]:
+def _columns(evaluation: Evaluation) -> dict[str, Any]:
     """The data's own, with one for labels if it has none. A log does not record any."""
-    described = (run.summary["data"].get("columns") for run in study.own_runs)
+    described = (run.summary["data"].get("columns") for run in evaluation.own_runs)
     columns = next(filter(None, described), _PLAIN_COLUMNS)
     if columns["label"] is not None:
         return columns

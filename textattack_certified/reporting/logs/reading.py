@@ -31,8 +31,8 @@ _COLOUR = re.compile(r"<font color = \w+>|</font>|\x1b\[[0-9]+m")
 _WHITESPACE = re.compile(r"\s+")
 
 
-class LogRow(NamedTuple):
-    """Both texts still have the [[ ]] around their swaps. The classes are numbers.
+class LoggedAttack(NamedTuple):
+    """A row of a log. Both texts still have the [[ ]] around their swaps. Classes are numbers.
 
     `answer` is the class of the changed text, or None if the log does not show it.
     """
@@ -46,7 +46,7 @@ class LogRow(NamedTuple):
 
     @property
     def is_success(self) -> bool:
-        """Whether the answer changed. A recipe may aim for less than that, or for more."""
+        """Whether the answer changed. An attack may aim for less than that, or for more."""
         if self.answer is None:
             return self.result_type == "successful"
         return self.answer != self.predicted
@@ -62,7 +62,7 @@ def _names(cells: list[str]) -> list[str]:
     return [cell.strip().lower().replace(" ", "_") for cell in cells]
 
 
-def read_log(path: Path) -> list[LogRow]:
+def read_log(path: Path) -> list[LoggedAttack]:
     def is_header(cells: list[str]) -> bool:
         return set(_COLUMNS) <= set(_names(cells))
 
@@ -84,7 +84,7 @@ def read_log(path: Path) -> list[LogRow]:
             )
         answer = whole_number(named.get(_ANSWER_COLUMN, ""))
         rows.append(
-            LogRow(_plain(original), _plain(perturbed), predicted, truth, result_type, answer)
+            LoggedAttack(_plain(original), _plain(perturbed), predicted, truth, result_type, answer)
         )
     if not rows:
         raise InputError(
@@ -106,7 +106,10 @@ def text_key(text: str) -> str:
 
 
 def as_records(
-    rows: Iterable[LogRow], known: dict[str, Record], labels: Sequence[Label], threat: ThreatModel
+    rows: Iterable[LoggedAttack],
+    known: dict[str, Record],
+    labels: Sequence[Label],
+    threat: ThreatModel,
 ) -> list[Record]:
     """`known` holds our own records by `text_key`. They give back a text's own brackets."""
 
@@ -136,7 +139,7 @@ def _unmarked(text: str) -> str:
     return text.replace("[[", "").replace("]]", "")
 
 
-def changed_text(text: str, row: LogRow, threat: ThreatModel) -> str:
+def changed_text(text: str, row: LoggedAttack, threat: ThreatModel) -> str:
     """The log's changed text, with the brackets and spacing of `text` if only words changed."""
     marked = row.perturbed
     spans = threat.words.spans(text)

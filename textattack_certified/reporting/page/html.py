@@ -1,97 +1,141 @@
-"""The report as a self-contained HTML page."""
+"""The page, and the examples that it shows."""
 
-from typing import Any
+import random
+from collections import Counter
+from functools import cached_property
+from html import escape
+from itertools import chain, zip_longest
 
-from ...results import EXHAUSTIVE, Verdict
+from ...results import Record, Verdict
 from ...stock.wording import covered_changes
-from .. import wording
+from ...support.console import printable
+from ...threat.model import ThreatModel
 from ..analysis.changes import describe_change
-from ..evaluations import Run, Study
-from ..sections import Contents, Section
+from ..analysis.counterexamples import in_pieces, swaps_in
+from ..contents import ReportContents
+from ..evaluations import Evaluation, ReportedRun, example_key
 from ..tables import text as tables
-from ..tables.classes import CLASSES_SHOWN
-from ..tables.overview import models_against_threats
-from . import examples
+from ..wording import phrases_left_out
 from .plots import plots
-from .templates import SYMBOLS, render
+from .templates import render
 
+_TEXT_CHARACTERS = 600
+_CONTEXT_CHARACTERS = 60
+_ELLIPSIS = " … "
+# About what the page's markup adds to each example, and to each swap in it.
+_EXAMPLE_MARKUP_BYTES = 330
+_SWAP_MARKUP_BYTES = 30
 # The texts that lost a certificate may add a tenth to the examples, at about this much each.
 _LOST_TEXT_BYTES = 400
 
 
-def report_html(contents: Contents, example_bytes: int) -> str:
+def report_html(contents: ReportContents, example_bytes: int) -> str:
     """The page, with as many examples as fit in `example_bytes`."""
-    studies = [section.study for section in contents.sections]
-    candidates = {study: examples.candidates(study, contents.findings) for study in studies}
-    shown, left_out = examples.choose(candidates, example_bytes)
-    labelled = [bool(row["labelled"]) for section in contents.sections for row in section.rows]
+    shown, left_out = _choose(contents.evaluations, example_bytes)
     return render(
         "report.html",
         contents=contents,
-        against_threats=_against_threats(contents.by_threat) if contents.compares_threats else {},
-        means=tables.grid(contents.means) if tables.is_averaged(contents.means) else None,
-        changes=[(change, describe_change(change)) for change in contents.changes],
-        lost_shown=example_bytes // 10 // _LOST_TEXT_BYTES,
-        sections=list(map(_section, contents.sections)),
-        studies=studies,
-        classes_shown=CLASSES_SHOWN,
-        any_labelled=any(labelled),
-        any_unlabelled=not all(labelled),
         examples=shown,
         left_out=left_out,
-        verdicts=[each.value for each in Verdict if any(e.verdict is each for e in shown)],
-        text_characters=examples.TEXT_CHARACTERS,
+        verdicts=[each for each in Verdict if any(e.verdict is each for e in shown)],
+        lost_shown=example_bytes // 10 // _LOST_TEXT_BYTES,
+        text_characters=_TEXT_CHARACTERS,
+        # What the template calls.
+        tables=tables,
+        plots=plots,
+        pieces=_shortened_pieces,
+        describe_change=describe_change,
+        covered_changes=covered_changes,
+        phrases_left_out=phrases_left_out,
     )
 
 
-def _against_threats(rows: tables.Rows) -> dict[str, tables.Grid]:
-    """A table for each data set, so that none has columns for threats that it was not run under."""
-    return {
-        data: models_against_threats([row for row in rows if row["data"] == data], ["model"])
-        for data in dict.fromkeys(row["data"] for row in rows)
-    }
+def _shortened_pieces(record: Record, threat: ThreatModel) -> list[tuple[str, str | None]]:
+    """`in_pieces`, with only the surroundings of the swaps if the text is long."""
+
+    def shortened(piece: str, head: int, tail: int = 0) -> str:
+        if len(record.text) <= _TEXT_CHARACTERS or len(piece) <= head + len(_ELLIPSIS) + tail:
+            return piece
+        return piece[:head] + _ELLIPSIS + piece[len(piece) - tail :]
+
+    swaps = swaps_in(record, threat)
+    if swaps is None:
+        changed = (record.counterexample or "")[: 2 * _TEXT_CHARACTERS]
+        return [(shortened(record.text, _TEXT_CHARACTERS), changed)]
+    *pieces, (end, _) = in_pieces(record.text, swaps)
+    context = _CONTEXT_CHARACTERS
+    pieces = [
+        (shortened(old, context, context) if new is None else old, new) for old, new in pieces
+    ]
+    return [*pieces, (shortened(end, context if swaps else _TEXT_CHARACTERS), None)]
 
 
-def _section(section: Section) -> dict[str, Any]:
-    study = section.study
-    columns = tables.figure_columns(section.rows)
-    return {
-        "study": study,
-        "rows": section.rows,
-        "only_threat": section.only_threat,
-        "columns": columns,
-        "keys": [column.key for column in columns],
-        "footnote": tables.footnote(section.rows),
-        "classes": section.classes,
-        "verdicts": [
-            (each, {verdict: each.figures["verdicts"][verdict] for verdict in SYMBOLS})
-            for run in study.runs
-            if run.records and run.command != "predict"
-            for each in (run, *run.parts)
-        ],
-        "claims": [_claim(study, run) for run in study.runs if run.command == "certify"],
-        "plots": list(plots(study)),
-        "fixes": section.fixes,
-    }
+class ShownRecord:
+    """An example on the page. `violation` says how its counterexample left the threat model."""
+
+    def __init__(
+        self, evaluation: Evaluation, run: ReportedRun, record: Record, violation: str | None
+    ) -> None:
+        self.evaluation = evaluation
+        self.run = run
+        self.record = record
+        self.verdict = record.verdict or Verdict.UNKNOWN
+        # A counterexample says most, then a proof, then a break from outside; then a wide cap.
+        falsified = self.verdict is Verdict.FALSIFIED and not violation
+        self.priority = falsified, self.verdict is Verdict.CERTIFIED, bool(violation), run.cap
+        if violation:
+            self.remark = f"Outside the threat model: {violation}"
+        elif "broken_by" in record.details:
+            self.remark = f"Broken under {record.details['broken_by']}"
+        else:
+            self.remark = record.details.get("error") or record.details.get("reason") or ""
+
+    @cached_property
+    def pieces(self) -> list[tuple[str, str | None]]:
+        return _shortened_pieces(self.record, self.run.threat)
+
+    def page_bytes(self) -> int:
+        """About how much this example adds to the page."""
+        texts = [self.remark, self.evaluation.name, f"{self.record.label}{self.record.prediction}"]
+        texts += [old + (new or "") for old, new in self.pieces]
+        swaps = sum(new is not None for _, new in self.pieces)
+        markup = _EXAMPLE_MARKUP_BYTES + swaps * _SWAP_MARKUP_BYTES
+        return markup + len(escape(printable("".join(texts))).encode())
 
 
-def _claim(study: Study, run: Run) -> dict[str, Any]:
-    """What a run of `certify` proved."""
-    return {
-        "run": study.title(run),
-        "certified": run.figures["verdicts"]["certified"],
-        "examples": run.figures["examples"],
-        "labelled": run.figures["labelled"],
-        "attackers": [
-            {
-                "name": part.threat_name,
-                "may": " ".join(covered_changes(study.threat_for(part))),
-                "left_out": wording.phrases_left_out(part.described),
-                "coverage": run.summary.get("coverage", {}).get(part.described["table"]),
-            }
-            for part in run.parts or [run]
-        ],
-        "fingerprint": run.described["table_fingerprint"],
-        "confidence": run.confidence,
-        "exhaustive": run.settings.get("bound") == EXHAUSTIVE,
-    }
+def _candidates(evaluation: Evaluation) -> list[ShownRecord]:
+    """One example for each text: the record with the highest priority among the runs."""
+    best: dict[object, ShownRecord] = {}
+    for run in evaluation.sorted_runs:
+        if run.command == "predict":
+            continue
+        violations = {id(record): violation for record, violation in run.cross_check.outside}
+        for record in run.records:
+            example = ShownRecord(evaluation, run, record, violations.get(id(record)))
+            key = (record.index, example_key(record))
+            if key not in best or example.priority > best[key].priority:
+                best[key] = example
+    return list(best.values())
+
+
+def _choose(
+    evaluations: list[Evaluation], most_bytes: int
+) -> tuple[list[ShownRecord], Counter[Verdict]]:
+    """Take examples in turn from each model and verdict until the space is used. Count the rest."""
+    queues: dict[tuple[Evaluation, Verdict], list[ShownRecord]] = {}
+    for example in chain.from_iterable(map(_candidates, evaluations)):
+        queues.setdefault((example.evaluation, example.verdict), []).append(example)
+    for queue in queues.values():
+        random.Random(0).shuffle(queue)  # Benchmarks are sorted by label.
+
+    shown = []
+    left_out: Counter[Verdict] = Counter()
+    in_turn = chain.from_iterable(zip_longest(*queues.values()))
+    for example in filter(None, in_turn):
+        if most_bytes > 0:
+            shown.append(example)
+            most_bytes -= example.page_bytes()
+        else:
+            left_out[example.verdict] += 1
+    shown.sort(key=lambda each: (evaluations.index(each.evaluation), each.record.index))
+    return shown, left_out

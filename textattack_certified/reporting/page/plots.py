@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...results import BREAKING_SWAPS, Verdict
-from ...threat.model import ThreatModel
-from ..evaluations import Run, Study
+from ..evaluations import Evaluation, OwnRun
 
 # The first line is broad and pale, with large open markers. A second that lies on it hides none.
 _STYLES: list[dict[str, Any]] = [
@@ -25,7 +24,7 @@ _LENGTH_GROUPS = 6
 _CAP_AXIS = "most swaps allowed"
 
 # The x and y values of each line of a plot, by the line's name.
-Lines = dict[str, tuple[Any, Any]]
+Curves = dict[str, tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -35,29 +34,29 @@ class Plot:
     uri: str
 
 
-def plots(study: Study) -> Iterator[Plot]:
-    """Every plot that the study has the figures for."""
-    certificates = [run for run in study.of("certify") if run.records]
+def plots(evaluation: Evaluation) -> Iterator[Plot]:
+    """Every plot that the evaluation has the figures for."""
+    certificates = [run for run in evaluation.certify_runs if run.records]
     for threat in dict.fromkeys(run.threat_name for run in certificates):
         runs = [run for run in certificates if run.threat_name == threat]
         widest = max(runs, key=lambda run: (run.cap, len(run.records), _share(run)))
-        yield _by_length(widest, study.threat_for(widest), study.title(widest))
+        yield _by_length(widest, evaluation.title(widest))
         if with_fewest := [run for run in runs if "certified_by_cap" in run.figures]:
             yield _by_fewest(max(with_fewest, key=lambda run: (len(run.records), run.cap)))
         elif len({run.cap for run in runs}) > 1:
             yield _by_cap(runs)
     if with_radii := next(filter(_has_tight_radii, certificates), None):
         yield _by_radius(with_radii)
-    history = study.model.get("history", [])
+    history = evaluation.model.get("history", []) if evaluation.model else []
     if epochs := [epoch for epoch in history if epoch["stage"] == "classifier"]:
         yield from _training(epochs)
 
 
-def _share(run: Run) -> float:
+def _share(run: OwnRun) -> float:
     return run.figures["certified_accuracy"]
 
 
-def _names(run: Run) -> tuple[str, str]:
+def _names(run: OwnRun) -> tuple[str, str]:
     """What the certified share is called, in a title and in a legend."""
     if run.figures["labelled"] == run.figures["examples"]:
         return "Certified accuracy", "certified"
@@ -66,14 +65,14 @@ def _names(run: Run) -> tuple[str, str]:
     return "Certified stable share", "stable"
 
 
-def _has_tight_radii(run: Run) -> bool:
+def _has_tight_radii(run: OwnRun) -> bool:
     """The sequential test stops early, with a bound only as tight as the verdict needed."""
     fixed_votes = bool(run.settings.get("votes"))
     return fixed_votes and any("radius" in record.details for record in run.records)
 
 
-def _by_length(run: Run, threat: ThreatModel, name: str) -> Plot:
-    lengths = np.array([len(threat.words.split(record.text)) for record in run.records])
+def _by_length(run: OwnRun, name: str) -> Plot:
+    lengths = np.array([len(run.threat.words.split(record.text)) for record in run.records])
     quantiles = np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:]
     edges = np.unique(np.quantile(lengths, quantiles, method="lower"))
     groups = [np.searchsorted(edges, lengths) == index for index in range(len(edges))]
@@ -84,7 +83,7 @@ def _by_length(run: Run, threat: ThreatModel, name: str) -> Plot:
         return ticks, [np.array(flags)[group].mean() for group in groups]
 
     title, legend = _names(run)
-    lines: Lines = {legend: line([record.verdict is Verdict.CERTIFIED for record in run.records])}
+    lines: Curves = {legend: line([record.verdict is Verdict.CERTIFIED for record in run.records])}
     if run.figures["labelled"] == run.figures["examples"]:
         lines["smoothed" if run.confidence else "clean"] = line(
             [record.correct for record in run.records]
@@ -93,18 +92,18 @@ def _by_length(run: Run, threat: ThreatModel, name: str) -> Plot:
     return _plot(f"{title} by text length ({name})", "words in the text", lines)
 
 
-def _by_cap(runs: list[Run]) -> Plot:
+def _by_cap(runs: list[OwnRun]) -> Plot:
     """For each cap, the run with most texts, and among those the one that certifies most."""
     worst_first = sorted(runs, key=lambda run: (len(run.records), _share(run)))
     shares = {run.cap: _share(run) for run in worst_first}
     caps = sorted(shares)
     ticks = ["no cap" if cap == np.inf else str(cap) for cap in caps]
     title, legend = _names(worst_first[-1])
-    lines: Lines = {legend: (ticks, [shares[cap] for cap in caps])}
+    lines: Curves = {legend: (ticks, [shares[cap] for cap in caps])}
     return _plot(f"{title} by the cap on swaps ({runs[0].threat_name})", _CAP_AXIS, lines)
 
 
-def _by_fewest(run: Run) -> Plot:
+def _by_fewest(run: OwnRun) -> Plot:
     """The true figure lies between the two lines, which meet at each cap that was decided."""
     listed = run.figures["certified_by_cap"]
     found = [record.details.get(BREAKING_SWAPS) for record in run.records if record.correct]
@@ -113,18 +112,18 @@ def _by_fewest(run: Run) -> Plot:
     last = max([len(listed) - (not run.figures["verdicts"]["unknown"]), *filter(None, found)])
     caps = list(range(last + 1 if run.max_swaps is None else min(last, run.max_swaps) + 1))
     title, legend = _names(run)
-    lines: Lines = {legend: (caps, [listed.get(str(cap), _share(run)) for cap in caps])}
+    lines: Curves = {legend: (caps, [listed.get(str(cap), _share(run)) for cap in caps])}
     unbroken = [(breaking > cap).sum() / len(run.records) for cap in caps]
     if not np.allclose(unbroken, lines[legend][1], rtol=0, atol=1e-9):
         lines = {f"{legend} (at least)": lines[legend], "not broken (at most)": (caps, unbroken)}
     return _plot(f"{title} by the cap on swaps ({run.threat_name})", _CAP_AXIS, lines)
 
 
-def _by_radius(run: Run) -> Plot:
+def _by_radius(run: OwnRun) -> Plot:
     radii = np.array([record.details.get("radius", 0.0) for record in run.records])
     grid = np.linspace(0, max(radii.max(), 1e-9) * 1.02, 15)
     title, legend = _names(run)
-    lines: Lines = {legend: (grid, [(radii > radius).mean() for radius in grid])}
+    lines: Curves = {legend: (grid, [(radii > radius).mean() for radius in grid])}
     return _plot(f"{title} by radius", "L2 radius in embedding space", lines)
 
 
@@ -133,12 +132,12 @@ def _training(epochs: list[dict[str, Any]]) -> Iterator[Plot]:
         return [epoch["epoch"] for epoch in epochs], [epoch[key] for epoch in epochs]
 
     if "clean_accuracy" in epochs[0]:
-        lines: Lines = {"certified": line("certified_accuracy"), "clean": line("clean_accuracy")}
+        lines: Curves = {"certified": line("certified_accuracy"), "clean": line("clean_accuracy")}
         yield _plot("Training: held-out rows, by a quick bound", "epoch", lines)
     yield _plot("Training: loss", "epoch", {"loss": line("loss")}, shares=False)
 
 
-def _plot(title: str, x_label: str, lines: Lines, shares: bool = True) -> Plot:
+def _plot(title: str, x_label: str, lines: Curves, shares: bool = True) -> Plot:
     image = io.BytesIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9}):
         figure = Figure(figsize=(3.9, 2.7), layout="constrained")

@@ -1,13 +1,8 @@
 """Filling the HTML templates. Users' text is always escaped."""
 
 import re
-from collections.abc import Sequence
-from functools import cache
-from itertools import groupby
-from pathlib import Path
-from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...support.console import printable
@@ -23,15 +18,10 @@ SYMBOLS = {
 }
 
 
-def _without_controls(value: Any) -> Any:
+def _without_controls(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(value, keep="\n\t")
     return value
-
-
-def _spans(titles: Sequence[str]) -> list[tuple[str, int]]:
-    """Each title with the number of columns in a row that share it."""
-    return [(title, len(list(columns))) for title, columns in groupby(titles)]
 
 
 def _breakable(name: str) -> Markup:
@@ -39,24 +29,20 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split("(?<=[,/_])", printable(name)))
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parents[2] / "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=_without_controls,
-    )
-    environment.filters |= {"percent": "{:.2%}".format, "grouped": "{:,}".format}
-    environment.filters |= {"spans": _spans, "breakable": _breakable}
-    environment.globals["symbols"] = SYMBOLS
-    return environment
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("textattack_certified", "assets"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=_without_controls,
+)
+_ENVIRONMENT.filters.update(percent="{:.2%}".format, grouped="{:,}".format, breakable=_breakable)
+_ENVIRONMENT.globals["symbols"] = SYMBOLS
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(**values)
+def render(template: str, **values: object) -> str:
+    return _ENVIRONMENT.get_template(template).render(**values)
 
 
 def notebook_view(

@@ -1,11 +1,15 @@
-"""A grid as a LaTeX `tabular`. It is plain ASCII, and compiles without any package."""
+"""A table as CSV, Markdown or LaTeX, in each of which users' text stays text."""
 
+import csv
+import io
+import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import groupby
 
-from .text import Grid, flat
+from .rows import AnyRow
+from .text import TextTable, one_line
 
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~#!]|:(?=//)|^[-+=](?=.)")
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -41,6 +45,31 @@ _ACCENTS = dict(
 )
 
 
+def as_csv(rows: Sequence[AnyRow]) -> str:
+    """Every key of the rows, with shares as fractions. A formula gets an apostrophe in front."""
+
+    def cell(value: object) -> object:
+        value = " ".join(value) if isinstance(value, list) else value
+        return re.sub("^(?=[-=+@])", "'", one_line(value)) if isinstance(value, str) else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(rows[0])
+    writer.writerows(map(cell, row.values()) for row in rows)
+    return text.getvalue()
+
+
+def as_markdown(table: TextTable, notes: Sequence[str]) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN_SYNTAX.sub(lambda match: "\\" + match[0], one_line(text))
+
+    header, *body = ([escaped(cell) for cell in row] for row in (table.titles, *table.body))
+    rule = ["---" if number < table.names else "---:" for number in range(len(header))]
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+    lines += [f"\n{escaped(note)}" for note in (table.footnote, *notes) if note]
+    return "\n".join(lines) + "\n"
+
+
 def _spelled(character: str) -> str:
     """A character that plain LaTeX has no glyph for is given by its code point."""
     if character in _SPELLINGS:
@@ -54,20 +83,19 @@ def _spelled(character: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    spelled = "".join(map(_spelled, unicodedata.normalize("NFC", flat(text))))
+    spelled = "".join(map(_spelled, unicodedata.normalize("NFC", one_line(text))))
     return spelled.replace("--", "-{}-")
 
 
-def as_latex(table: Grid, notes: Sequence[str]) -> str:
-    """For `\\input` inside a `table`. The footnote and the notes follow it as comments."""
+def as_latex(table: TextTable, notes: Sequence[str]) -> str:
+    """A `tabular` in plain ASCII that needs no package. The notes follow it as comments."""
     rows = [list(map(_escaped, row)) for row in (table.header, *table.body)]
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     layout = "l" * table.names + "r" * (len(table.header) - table.names)
     lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline"]
     if any(table.above):
         cells = []
-        for title, columns in groupby(table.above):
-            width = len(list(columns))
+        for title, width in table.spans:
             spanning = rf"\multicolumn{{{width}}}{{c}}{{{_escaped(title)}}}"
             cells += [spanning] if title else [""] * width
         lines.append(" & ".join(cells) + r" \\")

@@ -1,89 +1,257 @@
-"""A row of figures for each run, and what a reader must know beside it."""
+"""A report's figures as rows: for each run, for each class, over seeds, and under each threat."""
 
-from ...runs.advice import class_warnings, coverage_warnings, never_asked_advice, was_never_asked
-from ...threat.model import RULES_VERSION
-from .. import wording
-from ..analysis.crosscheck import Finding
-from ..evaluations import Run, Study
-from . import text as tables
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any, Literal, NotRequired, TypedDict, cast
+
+from ..analysis.covering import find_cover
+from ..evaluations import Evaluation, OwnRun, ReportedRun, rank
+
+# The key of each share in a row, and in a summary.
+ShareKey = Literal["clean_accuracy", "certified_accuracy", "attack_accuracy"]
+ROBUST_SHARES: dict[str, ShareKey] = {
+    "certified": "certified_accuracy",
+    "attacked": "attack_accuracy",
+}
+_NORMAL_QUANTILE = 1.959964  # Leaves 2.5% above it.
 
 
-def run_row(study: Study, run: Run, finding: Finding | None) -> tables.Row:
-    """The row of a recipe or a log names the threat that its successes were held to."""
+class _SharedKeys(TypedDict):
+    model: str
+    data: str
+    threat: str
+    examples: int
+    labelled: int
+    smoothed: bool
+    clean: float | None
+    attacked: float | None
+    certified: float | None
+    unsmoothed: float | None
+
+
+class RunRow(_SharedKeys):
+    """An entry of `Report.rows`."""
+
+    run: str
+    table: str
+    max_swaps: int | None
+    missed: int | None
+    outside: int | None
+    broken_certificates: int | None
+    covered_by: str | None
+    majority_accuracy: float | None
+    clean_low: float | None
+    clean_high: float | None
+    attacked_low: float | None
+    attacked_high: float | None
+    certified_low: float | None
+    certified_high: float | None
+
+
+class MeanRow(_SharedKeys):
+    """An entry of `Report.means`, or without the last three keys of `Report.by_threat`.
+
+    `partial` lists the shares that rest on fewer texts or seeds than the row has.
+    """
+
+    seeds: int
+    clean_sd: float | None
+    attacked_sd: float | None
+    certified_sd: float | None
+    unsmoothed_sd: float | None
+    partial: list[str]
+    run: NotRequired[str]
+    missed: NotRequired[int | None]
+    outside: NotRequired[int | None]
+
+
+# An entry of `Report.classes`.
+ClassRow = TypedDict(
+    "ClassRow",
+    {
+        "model": str,
+        "data": str,
+        "run": str,
+        "class": str,
+        "examples": int,
+        "clean": float | None,
+        "certified": float | None,
+        "attacked": float | None,
+    },
+)
+AnyRow = Mapping[str, Any]
+
+
+def interval(share: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of `count` sampled texts.
+
+    scipy.stats has it too, and takes longer to import than a whole report takes.
+    """
+    if not count:
+        return 0.0, 1.0
+    weight = _NORMAL_QUANTILE**2 / count
+    centre = (share + weight / 2) / (1 + weight)
+    radius = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return max(0.0, centre - radius), min(1.0, centre + radius)
+
+
+def run_row(evaluation: Evaluation, run: ReportedRun) -> RunRow:
+    """The row of a stock attack names the threat that its successes were held to."""
     examples = run.figures["examples"]
     labelled = run.figures["labelled"]
-    named = (finding.held_to if finding else None) or run
-    row = {
-        "model": study.name,
-        "data": study.data,
-        "table": named.described.get("table", named.threat_name),
+    found = run.cross_check
+    named = found.judged_by or run
+    row: dict[str, Any] = {
+        "model": evaluation.name,
+        "data": evaluation.data,
+        "table": named.threat_summary["table"] if isinstance(named, OwnRun) else named.threat_name,
         "run": run.name,
         "max_swaps": run.max_swaps,
         "examples": examples,
         "clean": run.figures["clean_accuracy"],
         "attacked": run.figures.get("attack_accuracy"),
         "certified": run.figures.get("certified_accuracy"),
-        "missed": None,
-        "outside": None,
-        "broken_certificates": None,
+        "missed": found.missed,
+        "outside": len(found.outside) if run.is_stock_attack and found.judged_by else None,
+        "broken_certificates": len(found.conflicts) if run.command == "attack" else None,
     }
-    if finding:
-        if finding.certified is not None:
-            row["certified"] = finding.certified / max(examples, 1)
-        if run.is_unconfined and finding.held_to:
-            row["outside"] = len(finding.outside)
-        row["missed"] = finding.missed
-        row["broken_certificates"] = len(finding.conflicts)
+    if found.certified is not None:
+        row["certified"] = found.certified / max(examples, 1)
     for name, count in (("clean", labelled), ("attacked", examples), ("certified", examples)):
-        low, high = (None, None) if row[name] is None else tables.interval(row[name], count)
-        row[f"{name}_low"] = low
-        row[f"{name}_high"] = high
-    return row | {
+        ends = (None, None) if row[name] is None else interval(row[name], count)
+        row[f"{name}_low"], row[f"{name}_high"] = ends
+    row |= {
         "labelled": labelled,
-        "threat": named.threat_and_cap if run.is_unconfined else named.threat_name,
-        "covered_by": finding.cover.threat if finding and finding.cover else None,
+        "threat": named.threat_and_cap if run.is_stock_attack else named.threat_name,
+        "covered_by": found.cover.threat if found.cover else None,
         "majority_accuracy": run.figures["majority_accuracy"],
-        "smoothed": study.votes,
+        "smoothed": evaluation.is_smoothed,
         "unsmoothed": run.figures.get("unsmoothed_accuracy"),
     }
+    return cast(RunRow, row)
 
 
-def notes_on(run: Run) -> list[str]:
-    """What qualifies a run's figures, whatever else is in the report."""
-    notes = []
-    examples = run.figures["examples"]
-    if 0 < (labelled := run.figures["labelled"]) < examples:
-        notes.append(
-            f"only {labelled:,} of its {examples:,} texts have a label. Clean accuracy is over "
-            "those. Any other figure is over all, and counts a text without a label if its "
-            "prediction is stable."
-        )
-    if unread := wording.unread_in_words(run.figures):
-        notes.append(unread)
-    if run.command == "predict":
-        return notes
-    notes += coverage_warnings(run.summary.get("coverage", {}), examples)
-    threat = run.described
-    if left_out := wording.phrases_left_out(threat):
-        notes.append(f"its table had {left_out}, and no figure covers a swap to a phrase.")
-    if count := sum(map(was_never_asked, run.records)):
-        notes.append(never_asked_advice(count, threat["table"]))
-    if run.command == "certify" and (version := run.summary["rules_version"]) != RULES_VERSION:
-        notes.append(
-            f"it was decided under version {version} of the rules, and this is version "
-            f"{RULES_VERSION}. Run its command again to have its records decided again."
-        )
-    return notes
+def class_rows(evaluation: Evaluation) -> list[ClassRow]:
+    return [
+        {
+            "model": evaluation.name,
+            "data": evaluation.data,
+            "run": evaluation.title(run),
+            "class": label,
+            "examples": figures["examples"],
+            "clean": figures["clean_accuracy"],
+            "certified": figures.get("certified_accuracy"),
+            "attacked": figures.get("attack_accuracy"),
+        }
+        for run in evaluation.runs
+        for label, figures in run.figures["classes"].items()
+    ]
 
 
-def notes_on_threats(studies: list[Study]) -> list[str]:
-    """The caveats of the recipes' threats, each once."""
-    runs = [run for study in studies for run in study.own_runs]
-    said = (wording.caveats(run.summary | run.figures) for run in runs)
-    return sorted({caveat for caveats in said for caveat in caveats})
+def means_over_seeds(evaluations: list[Evaluation]) -> list[MeanRow]:
+    """One row for each group of runs that differ only by a seed: of training, or of the run."""
+    groups: dict[tuple[str, str, str], list[AnyRow]] = defaultdict(list)
+    for evaluation in evaluations:
+        for run in evaluation.runs:
+            row = run_row(evaluation, run)
+            name, how = _all_but_the_seed(evaluation, run)
+            alike = [evaluation.data_fingerprint, row["threat"], row["examples"], how]
+            groups[evaluation.group, name, json.dumps(alike, sort_keys=True)].append(row)
+    means = []
+    for (model, name, _), rows in groups.items():
+        names = {"model": model, "data": rows[0]["data"], "threat": rows[0]["threat"]}
+        mean = _averaged(names | {"run": name if len(rows) > 1 else rows[0]["run"]}, rows)
+        for key in ("missed", "outside"):
+            counts = [each[key] for each in rows]
+            mean[key] = None if None in counts else sum(counts)
+        means.append(mean)
+    return means
 
 
-def warnings_on(study: Study) -> list[str]:
-    """What the model's answers on the largest sample say about all its figures."""
-    largest = max(study.sorted_runs, key=lambda run: run.figures["labelled"])
-    return [f"{study.name} on {study.data}: {each}" for each in class_warnings(largest.figures)]
+def _all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, object]:
+    """A run's name and its settings. A log records none, so its texts and its path stand for them.
+
+    A log's name gets a * for the seed of its model, as in `eibc-*/log.csv`.
+    """
+    if isinstance(run, OwnRun):
+        return run.name, [run.settings | {"seed": None}, run.summary["rules_version"]]
+    name = run.name
+    if origin := evaluation.origin:
+        name = re.sub(rf"(?<![0-9]){re.escape(str(origin['seed']))}(?![0-9])", "*", name)
+    return name, sorted(record.text for record in run.records)
+
+
+def _averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
+    mean = dict(names)
+    mean["seeds"] = len(rows)
+    for key in ("examples", "labelled", "smoothed"):
+        mean[key] = max(row[key] for row in rows)
+    partial = []
+    for key in ("clean", "attacked", "certified", "unsmoothed"):
+        having = [row for row in rows if row[key] is not None]
+        values = [row[key] for row in having]
+        mean[key] = fmean(values) if values else None
+        mean[f"{key}_sd"] = stdev(values) if len(values) > 1 else None
+        texts = sum(row.get(f"{key}_examples", row["examples"]) for row in having)
+        if having and texts < len(rows) * mean["examples"]:
+            partial.append(key)
+    return cast(MeanRow, mean | {"partial": partial})
+
+
+def threat_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
+    """A row for each model and threat, with its best certificates and its strongest attack."""
+    groups: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
+    for evaluation in evaluations:
+        groups[evaluation.group, evaluation.data_fingerprint].append(evaluation)
+    rows = []
+    for (model, _), group in groups.items():
+        runs_of = {each: _runs_by_threat(each) for each in group}
+        for threat in dict.fromkeys(name for runs in runs_of.values() for name in runs):
+            best = [_best_figures(each, runs_of[each].get(threat, [])) for each in group]
+            rows.append(_averaged({"model": model, "data": group[0].data, "threat": threat}, best))
+    return rows
+
+
+def _runs_by_threat(evaluation: Evaluation) -> dict[str, list[ReportedRun]]:
+    runs: dict[str, list[ReportedRun]] = defaultdict(list)
+    for run in evaluation.runs:
+        if run.command == "certify":
+            for each in (run, *run.by_attacker):
+                runs[each.threat_and_cap].append(each)
+        elif run.command == "attack":
+            runs[_threat_of_attack(run)].append(run)
+    return runs
+
+
+def _threat_of_attack(attack: ReportedRun) -> str:
+    """A threat that holds all the attack's successes, or else the attack's own name."""
+    found = attack.cross_check
+    judge = found.judged_by
+    if (
+        judge
+        and not found.outside
+        and attack.attack_recipe in (None, judge.threat_summary["table"])
+    ):
+        return judge.threat_and_cap
+    if attack.attack_recipe:
+        return attack.attack_recipe
+    cover = found.cover
+    if cover and cover.covered == len(found.outside) < len(attack.successes):
+        cover = find_cover(attack.successes)
+    return cover.threat if cover and cover.covered == len(attack.successes) else attack.name
+
+
+def _best_figures(evaluation: Evaluation, runs: list[ReportedRun]) -> AnyRow:
+    """The row of the largest sample, with the best figures of these runs and their sizes."""
+    all_runs = evaluation.sorted_runs
+    largest = max(all_runs, key=lambda run: (len(run.records), run.command == "certify"))
+    row = dict(run_row(evaluation, largest))
+    for key, figure in ROBUST_SHARES.items():
+        best = max((run for run in runs if figure in run.figures), key=rank, default=None)
+        row[key] = best.figures[figure] if best else None
+        row[f"{key}_examples"] = len(best.records) if best else 0
+    return row

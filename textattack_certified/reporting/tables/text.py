@@ -1,24 +1,24 @@
-"""A report's figures as grids of text, and as files in which users' text stays text."""
+"""A report's figures as tables of plain text."""
 
-import csv
-import io
-import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from ...results.figures import Accuracies, Figures
+from ...runs.advice import majority_class
 from ...support.console import printable
-
-Row = dict[str, Any]
-Rows = Sequence[Row]
+from ...support.errors import excerpt
+from ..evaluations import Evaluation, ReportedRun, rank
+from .rows import ROBUST_SHARES, AnyRow, ShareKey
 
 NAMES = ("model", "data", "threat", "run")
-SMOOTHED = "A smoothed model answers by a vote under noise, and its figures are about that vote."
-_NORMAL_QUANTILE = 1.959964  # Leaves 2.5% above it.
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~#!]|:(?=//)|^[-+=](?=.)")
+CLASSES_SHOWN = 10
+_SMOOTHED = "A smoothed model answers by a vote under noise, and its figures are about that vote."
 
 
-class Grid(NamedTuple):
+class TextTable(NamedTuple):
     """A table of plain text.
 
     Attributes:
@@ -34,13 +34,18 @@ class Grid(NamedTuple):
     footnote: str = ""
 
     @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each heading of `above`, with the number of neighbouring columns that share it."""
+        return [(title, len(list(columns))) for title, columns in groupby(self.above)]
+
+    @property
     def titles(self) -> list[str]:
         """The header on one line."""
         pairs = zip(self.above or [""] * len(self.header), self.header, strict=True)
         return [f"{above}: {title}" if above else title for above, title in pairs]
 
 
-class Column(NamedTuple):
+class FigureColumn(NamedTuple):
     """A column of figures. `labelled` and `smoothed`, if set, say which rows it is for."""
 
     title: str
@@ -49,12 +54,12 @@ class Column(NamedTuple):
     labelled: bool | None = None
     smoothed: bool | None = None
 
-    def value(self, row: Row) -> Any:
+    def value(self, row: AnyRow) -> Any:
         fits_labels = self.labelled in (None, bool(row["labelled"]))
         fits_model = self.smoothed in (None, row["smoothed"])
         return row.get(self.key) if fits_labels and fits_model else None
 
-    def cell(self, row: Row) -> str:
+    def cell(self, row: AnyRow) -> str:
         """The figure, with its standard deviation over seeds if it has one."""
         value = self.value(row)
         if value is None:
@@ -67,96 +72,134 @@ class Column(NamedTuple):
 
 
 _FIGURES = (
-    Column("seeds", "seeds"),
-    Column("texts", "examples"),
-    Column("clean", "clean", is_share=True, smoothed=False),
-    Column("smoothed", "clean", is_share=True, smoothed=True),
-    Column("unsmoothed", "unsmoothed", is_share=True),
-    Column("attacked", "attacked", is_share=True, labelled=True),
-    Column("certified", "certified", is_share=True, labelled=True),
-    Column("stable under attack", "attacked", is_share=True, labelled=False),
-    Column("certified stable", "certified", is_share=True, labelled=False),
-    Column("missed", "missed"),
-    Column("outside", "outside"),
+    FigureColumn("seeds", "seeds"),
+    FigureColumn("texts", "examples"),
+    FigureColumn("clean", "clean", is_share=True, smoothed=False),
+    FigureColumn("smoothed", "clean", is_share=True, smoothed=True),
+    FigureColumn("unsmoothed", "unsmoothed", is_share=True),
+    FigureColumn("attacked", "attacked", is_share=True, labelled=True),
+    FigureColumn("certified", "certified", is_share=True, labelled=True),
+    FigureColumn("stable under attack", "attacked", is_share=True, labelled=False),
+    FigureColumn("certified stable", "certified", is_share=True, labelled=False),
+    FigureColumn("missed", "missed"),
+    FigureColumn("outside", "outside"),
 )
 
 
-def figure_columns(rows: Rows) -> list[Column]:
+def figure_columns(rows: Sequence[AnyRow]) -> list[FigureColumn]:
     """The columns that have a figure in any of the rows."""
     columns = [each for each in _FIGURES if any(each.value(row) is not None for row in rows)]
     return [each for each in columns if each.key != "seeds" or is_averaged(rows)]
 
 
-def is_averaged(rows: Rows) -> bool:
+def is_averaged(rows: Sequence[AnyRow]) -> bool:
     return any(row.get("seeds", 1) > 1 for row in rows)
 
 
-def footnote(rows: Rows) -> str:
+def footnote(rows: Sequence[AnyRow]) -> str:
     sentences = []
     if is_averaged(rows):
         sentences.append("Mean ± sample standard deviation over seeds, in points.")
     if any(row["smoothed"] and row["labelled"] for row in rows):
-        sentences.append(SMOOTHED)
+        sentences.append(_SMOOTHED)
     if any(row.get("partial") for row in rows):
         sentences.append("† On fewer texts or seeds than the row has.")
     return " ".join(sentences)
 
 
-def interval(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `count` sampled texts.
-
-    scipy.stats has it too, and takes longer to import than a whole report takes.
-    """
-    if not count:
-        return 0.0, 1.0
-    weight = _NORMAL_QUANTILE**2 / count
-    centre = (share + weight / 2) / (1 + weight)
-    radius = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return max(0.0, centre - radius), min(1.0, centre + radius)
-
-
-def flat(text: str) -> str:
+def one_line(text: str) -> str:
     """On one line, with no control characters."""
     return re.sub(r"\s+", " ", printable(text, keep="\n\t")).strip()
 
 
-def grid(rows: Rows, names: Sequence[str] = NAMES) -> Grid:
+def table_of(rows: Sequence[AnyRow], names: Sequence[str] = NAMES) -> TextTable:
     """The rows under those of `names` that they have, and the figures that any of them has."""
     names = [name for name in names if name in rows[0]]
     columns = figure_columns(rows)
     body = [
-        [flat(row[name]) for name in names] + [column.cell(row) for column in columns]
+        [one_line(row[name]) for name in names] + [column.cell(row) for column in columns]
         for row in rows
     ]
-    return Grid(names + [each.title for each in columns], body, len(names), (), footnote(rows))
+    return TextTable(names + [each.title for each in columns], body, len(names), (), footnote(rows))
 
 
-def inert(value: Any) -> Any:
-    """With an apostrophe in front, if a spreadsheet would run it as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" + value if is_formula else value
+def models_against_threats(
+    rows: Sequence[AnyRow], names: Sequence[str] = ("model", "data")
+) -> TextTable:
+    """The rows of `Report.by_threat`, with a line for each model and columns for each threat."""
+    lines: dict[tuple[str, str, int], dict[str, AnyRow]] = defaultdict(dict)
+    for row in rows:
+        lines[row["model"], row["data"], row["examples"]][row["threat"]] = row
+    shared = [each for each in figure_columns(rows) if each.labelled is None]
+    under = [
+        (threat, column)
+        for threat in dict.fromkeys(row["threat"] for row in rows)
+        for column in figure_columns([row for row in rows if row["threat"] == threat])
+        if column.labelled is not None
+    ]
+    body = []
+    for by_name in lines.values():
+        first = next(iter(by_name.values()))
+        cells = [one_line(first[name]) for name in names] + [each.cell(first) for each in shared]
+        cells += [each.cell(by_name[name]) if name in by_name else "-" for name, each in under]
+        body.append(cells)
+    header = [*names, *(each.title for each in shared)]
+    above = [""] * len(header) + [one_line(threat) for threat, _ in under]
+    header += [column.title for _, column in under]
+    return TextTable(header, body, len(names), above, footnote(rows))
 
 
-def as_csv(rows: Rows) -> str:
-    """Every key of the rows, with shares as fractions."""
+def class_table(runs: Sequence[tuple[str, Figures]], smoothed: bool) -> TextTable | None:
+    """A line for each class, and a column for each run, given as its title and its figures.
 
-    def cell(value: Any) -> Any:
-        value = " ".join(value) if isinstance(value, list) else value
-        return inert(flat(value)) if isinstance(value, str) else value
+    The runs are over the same texts. Many classes are sorted, with the first run's worst first.
+    None for fewer than two classes.
+    """
+    first = runs[0][1]
+    classes = first.get("classes", {})
+    if len(classes) < 2:
+        return None
+    columns: list[tuple[str, str, dict[str, Accuracies], ShareKey]]
+    columns = [("", "smoothed" if smoothed else "clean", classes, "clean_accuracy")]
+    for title, figures in runs:
+        for name, key in ROBUST_SHARES.items():
+            if key in figures:
+                columns.append((title, name, figures["classes"], key))
+    labels = list(classes)
+    if len(labels) > CLASSES_SHOWN:
+        _, _, deciding, key = columns[min(1, len(columns) - 1)]
+        labels.sort(key=lambda label: (deciding[label][key], classes[label]["clean_accuracy"]))
+    body = [
+        [one_line(label), f"{classes[label]['examples']:,}"]
+        + [f"{own[label][key]:.2%}" for _, _, own, key in columns]
+        for label in labels
+    ]
+    header = ["class", "texts", *(name for _, name, _, _ in columns)]
+    above = ["", "", *(one_line(title) for title, *_ in columns)] if len(columns) > 2 else []
+    majority = excerpt(one_line(majority_class(first)))
+    note = (
+        f"Always answering the majority class, {majority}, gets {first['majority_accuracy']:.2%}."
+    )
+    return TextTable(header, body, 1, above, note)
 
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(rows[0])
-    writer.writerows(map(cell, row.values()) for row in rows)
-    return text.getvalue()
 
-
-def as_markdown(table: Grid, notes: Sequence[str]) -> str:
-    def escaped(text: str) -> str:
-        return _MARKDOWN_SYNTAX.sub(lambda match: "\\" + match[0], flat(text))
-
-    header, *body = ([escaped(cell) for cell in row] for row in (table.titles, *table.body))
-    rule = ["---" if number < table.names else "---:" for number in range(len(header))]
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    lines += [f"\n{escaped(note)}" for note in (table.footnote, *notes) if note]
-    return "\n".join(lines) + "\n"
+def evaluation_class_table(evaluation: Evaluation) -> TextTable | None:
+    """For the largest sample: the best certificates under each threat, and every attack."""
+    largest = max(
+        evaluation.certify_runs or evaluation.sorted_runs, key=lambda run: len(run.records)
+    )
+    alike = [
+        each
+        for run in evaluation.runs
+        if len(run.records) == len(largest.records)
+        and run.by_example.keys() == largest.by_example.keys()
+        for each in (run, *run.by_attacker)
+    ]
+    best: dict[str, ReportedRun] = {}
+    for run in (each for each in alike if each.command == "certify"):
+        best[run.threat_and_cap] = max(best.get(run.threat_and_cap, run), run, key=rank)
+    columns = [(threat, run.figures) for threat, run in best.items()]
+    columns += [(evaluation.title(run), run.figures) for run in alike if run.command == "attack"]
+    classes = largest.figures["classes"].keys()
+    columns = [column for column in columns if column[1]["classes"].keys() == classes]
+    return class_table(columns or [("", largest.figures)], evaluation.is_smoothed)
