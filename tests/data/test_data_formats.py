@@ -10,8 +10,7 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.data.dataset import Dataset
-from textattack_certified.data.matching import check_same_class_numbers
-from textattack_certified.data.selection import Selection
+from textattack_certified.data.selection import Selection, check_same_class_numbers
 from textattack_certified.labels import Labels
 
 from .test_dataset import written
@@ -112,6 +111,17 @@ def test_shared_files_are_refused(inputs, fragile, cli, name, message):
     path = inputs / "misread" / name
     result = cli("predict", fragile, "--data", path, "--label-map", "ham=0,spam=1", status=2)
     assert message in result.stderr
+
+
+def test_columns_and_sheets_are_chosen_by_whole_numbers(tmp_path):
+    rows = [["stars", "story"], [5, "a fine film"], [1, "dull plot"]]
+    book = workbook(tmp_path / "a.xlsx", First=[["text"], ["good one"]], Second=rows)
+    expected = [("a fine film", 5), ("dull plot", 1)]
+    assert pairs(book, text_column=2, label_column=1, sheet=2) == expected
+    lines = written(tmp_path, "a.txt", "5 a fine film\n1 dull plot\n")
+    assert pairs(lines, label_column=1) == expected
+    with pytest.raises(tac.InputError, match="no column is called '0'"):
+        pairs(book, text_column=0, sheet=2)
 
 
 @pytest.mark.parametrize("columns", ["2,3", ["2", "3"], [2, 3]])

@@ -49,7 +49,7 @@ def oversized_files(folder):
         written(folder, "a.csv.xz", lzma.compress(MEGABYTE, preset=0) * 4000): unpacked,
         zipped(folder / "a.zip", "a.csv", 110): unpacked,
         zipped(folder / "a.xlsx", "xl/sharedStrings.xml", 260): "250 MB for a workbook",
-        written(folder, "a.json", '[{"text": "' + "a" * 17_000_000): "limit of 16,000,000",
+        written(folder, "a.json", b'[{"text": "' + b"a" * 250_000_000): "limit of 250,000,000",
         written(folder, "synonyms.json.gz", gzip.compress(MEGABYTE) * 4000): unpacked,
         written(folder, "synonyms.json", b'{"a": ["b"]' + b" " * 10**8 + b"}"): "100 MB",
     }

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import textattack_certified as tac
 from textattack_certified.data.dataset import Dataset
 from textattack_certified.labels import Labels
+from textattack_certified.tabular import json_files
 
 ROWS = [
     ("a fine, moving film", 1),
@@ -182,7 +183,7 @@ def test_random_tables_read_back(tmp_path, name, rows):
     assert read(tmp_path / name) == rows
 
 
-def test_json_records_across_read_buffers(tmp_path):
+def test_a_large_json_list(tmp_path):
     rows = [(f"{n} " + "word " * (n % 700), n % 2) for n in range(1500)]
     for indent in (None, 2):
         assert (
@@ -213,17 +214,35 @@ def test_json_records_across_read_buffers(tmp_path):
         ("a.jsonl", '{"text": "a", "label": 1}\n{"label": 0}\n', "line 2: the text is missing"),
         ("a.jsonl", '{"text": "a", "label": [[1]]}\n{"text": "a"}', "line 1: the label"),
         ("a.json", '[{"text": "a"},', "not valid JSON"),
+        ("a.json", '[["a b", 1], ["c d", 0], ["e f"]]', "record 3: found 1 fields"),
         ("a.csv.gz", gzip.compress(b"text\n" + b"a\n" * 999)[:-9], "damaged"),
         ("a.parquet", b"PAR1 and nothing else", "damaged"),
         ("a.xlsx", b"PK\x03\x04 and nothing else", "damaged"),
         ("a.txt", "a" * 1_000_001, "limit of 1,000,000"),
         ("a.txt", "a" * 16_000_001, "limit of 16,000,000"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_refusals_name_the_cause(tmp_path, name, content, message):
     with pytest.raises(tac.InputError, match=message):
         read(written(tmp_path, name, content))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_json_values_of_several_lines(tmp_path, ending):
+    records = [json.dumps({"text": text, "label": label}, indent=1) for text, label in ROWS]
+    content = "\n".join(records).replace("\n", ending)
+    assert read(written(tmp_path, "a.json", content)) == ROWS
+    with pytest.raises(tac.InputError, match="line 10: this is not valid JSON .* line 11, col"):
+        read(written(tmp_path, "a.json", content.replace('"NA",', '"NA"')))
+
+
+def test_a_json_document_is_limited_and_json_lines_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_files, "MAX_JSON_CHARACTERS", 100)
+    as_lines = frame(ROWS).to_json(orient="records", lines=True)
+    assert read(written(tmp_path, "a.json", as_lines)) == ROWS
+    with pytest.raises(tac.InputError, match="limit of 100 characters"):
+        read(written(tmp_path, "a.json", frame(ROWS).to_json(orient="records", indent=1)))
 
 
 def test_options_settle_ambiguity(tmp_path):

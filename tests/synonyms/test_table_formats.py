@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from textattack_certified import InputError
@@ -219,6 +220,7 @@ REFUSED = [
     (workbook(One=[["word", "synonyms"], ["a", "b"]], Two=[["c", "d"]]), "sheet 'Two'"),
     (workbook(Sheet=[["a", "b"]])[:300], "cannot be opened"),
     (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
+    (pd.DataFrame({"word": ["a"], "synonyms": ["b"]}).to_parquet(), "Save it as text"),
     ("", "no word a synonym"),
 ]
 
@@ -232,6 +234,9 @@ def test_what_is_not_understood_is_refused(read, content, message):
 def test_options_that_cannot_be_followed_are_refused(read):
     with pytest.raises(InputError, match="nearest valid name is 'solr'"):
         read("a,b\n", table_format="solar")
+    for content, table_format in (("a,b\n", "xlsx"), (workbook(Sheet=[["a", "b"]]), "solr")):
+        with pytest.raises(InputError, match=f"not in the format {table_format}"):
+            read(content, table_format=table_format)
     with pytest.raises(InputError, match="no encoding"):
         read("a,b\n", encoding="latin-99")
     with pytest.raises(InputError, match="--table-format is for a table's file"):

@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -53,7 +53,7 @@ def synonyms(
     from ..threat.model import ThreatModel
     from ..threat.words import spellings
     from . import display
-    from .threats import show_threat
+    from .threats import show_threat, show_word
 
     if data is None and (sample is not None or seed or text_column):
         raise InputError("--sample, --seed and --text-column are for --data. Leave them out.")
@@ -86,8 +86,7 @@ def synonyms(
                     f"--export and --mutual-top are for one synonym table, and {threat.name} is "
                     "more than that. Leave them out, and give a word with --word."
                 )
-            show_threat(threat, word, as_json)
-            return
+            return show_word(threat, word, as_json) if word else show_threat(threat, as_json)
         table = threat.table
     if mutual_top is not None:
         table = graph.mutual_top(table, mutual_top)
@@ -95,22 +94,12 @@ def synonyms(
         export_table(table, export)
 
     if word:
-        threat = ThreatModel.of(table)
-        found: dict[str, Any] = {
-            "word": word,
-            "synonyms": threat.candidates(word),
-            "doubt": threat.reason_not_covered(word),
-        }
-    else:
-        found = graph.statistics(table)
-        if table.phrases_left_out:
-            found["phrases_left_out"] = table.phrases_left_out
+        return show_word(ThreatModel.of(table), word, as_json)
+    found = graph.statistics(table)
+    if table.phrases_left_out:
+        found["phrases_left_out"] = table.phrases_left_out
     if as_json:
         display.json_of(found)
-    elif word:
-        display.line(f"{word}: {', '.join(threat.candidates(word)) or '(no synonyms)'}")
-        if found["doubt"]:
-            display.line(f"Texts with it cannot be certified: {found['doubt']}.")
     else:
         for key, value in found.items():
             shown = f"{value:,}" if type(value) is int else value

@@ -1,6 +1,4 @@
-"""What `synonyms` shows of a threat model that is more than a table."""
-
-from typing import Any
+"""What `synonyms` shows of a word, and of a threat model that is more than a table."""
 
 from ..stock.wording import edit_in_words
 from ..threat.model import ThreatModel
@@ -9,25 +7,34 @@ from . import display
 _EXAMPLES = 6
 
 
-def show_threat(threat: ThreatModel, word: str | None, as_json: bool) -> None:
-    """What each attacker can make of `word` or, without one, what each may do."""
+def show_threat(threat: ThreatModel, as_json: bool) -> None:
+    """What each attacker may do."""
     if as_json:
-        display.json_of(_of_word(threat, word) if word else threat.describe())
+        display.json_of(threat.describe())
         return
     for attacker in threat.attackers:
-        for text in _lines_of_word(attacker, word) if word else _lines_of_rules(attacker):
+        for text in _lines_of_rules(attacker):
             display.line(text)
-    if word and (doubt := threat.reason_not_covered(word)):
-        display.line(f"Texts with it cannot be certified: {doubt}.")
 
 
-def _of_word(threat: ThreatModel, word: str) -> dict[str, Any]:
-    return {
-        "word": word,
-        "synonyms": threat.candidates(word),
-        "doubt": threat.reason_not_covered(word),
-        "attackers": {each.name: each.candidates(word) for each in threat.attackers},
-    }
+def show_word(threat: ThreatModel, word: str, as_json: bool) -> None:
+    """What a table, or each attacker, can make of `word`."""
+    candidates = threat.candidates(word)
+    reason = threat.reason_not_covered(word)
+    if as_json:
+        found: dict[str, object] = {"word": word, "synonyms": candidates, "doubt": reason}
+        if not threat.is_table:
+            found["attackers"] = {each.name: each.candidates(word) for each in threat.attackers}
+        display.json_of(found)
+        return
+    if threat.is_table:
+        display.line(f"{word}: {', '.join(candidates) or '(no synonyms)'}")
+    else:
+        for attacker in threat.attackers:
+            for text in _lines_of_word(attacker, word):
+                display.line(text)
+    if reason:
+        display.line(f"Texts with it cannot be certified: {reason}.")
 
 
 def _lines_of_word(attacker: ThreatModel, word: str) -> list[str]:
@@ -72,7 +79,7 @@ def _why_unchanged(attacker: ThreatModel, word: str) -> str:
 
 def _lines_of_rules(attacker: ThreatModel) -> list[str]:
     rules = attacker.rules
-    facts: dict[str, Any] = {}
+    facts: dict[str, object] = {}
     if words := sum(map(bool, attacker.table.synonyms.values())):
         facts["synonyms"] = f"a table, for {words:,} words"
     if rules:

@@ -9,10 +9,9 @@ from itertools import islice
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt, nearest
 from ..tabular.rows import SAMPLE_ROWS, Row, Table, column_values, is_blank, is_number
-from . import names
+from . import headers
 from .annotations import PRODIGY_ANSWERS
-from .headers import find_header
-from .options import ReadOptions
+from .options import ReadOptions, plain_name
 
 # With more rows than this, a column in which no value recurs does not hold labels.
 _FEW_ROWS = 20
@@ -59,7 +58,7 @@ def choose_columns(table: Table, options: ReadOptions) -> Columns:
         raise InputError(f"{table.name} holds no texts. Check that it is the right file.")
     header = table.header
     skip = 0
-    if header is None and (found := find_header(table, sample, options)) is not None:
+    if header is None and (found := headers.find_header(table, sample, options)) is not None:
         header = ["" if cell is None else str(cell) for cell in sample[found].cells]
         skip = found + 1
     body = sample[skip:]
@@ -110,7 +109,7 @@ class _Chooser:
         self._header = header
         self._body = body
         self._columns = range(width)
-        self._names = [names.plain_name(name) for name in header or [""] * width]
+        self._names = [plain_name(name) for name in header or [""] * width]
         self._values = [list(map(str, column_values(body, column))) for column in self._columns]
         self.answer = None
         if "answer" in self._names and {"label", "accept"} & {*self._names}:
@@ -132,12 +131,12 @@ class _Chooser:
 
     def given_texts(self, choice: str) -> list[int]:
         """`A,B` is two columns, unless one has that very name."""
-        parts = [choice] if names.plain_name(choice) in self._names else choice.split(",")
+        parts = [choice] if plain_name(choice) in self._names else choice.split(",")
         return [self.given(part, "--text-column") for part in parts]
 
     def given(self, choice: str, option: str) -> int:
         """The column with this name, or else with this number from 1."""
-        name = names.plain_name(choice)
+        name = plain_name(choice)
         count = self._names.count(name) if self._header else 0
         if count == 1:
             return self._names.index(name)
@@ -155,8 +154,8 @@ class _Chooser:
         free = [column for column in self._columns if column not in texts]
         certain = ("label",) if self.answer is None else ("label", "accept")
         found = [column for column in free if self._names[column] in certain]
-        if not found and (found := [c for c in free if names.LABEL.fullmatch(self._names[c])]):
-            rivals = [c for c in free if self._is_called(names.LABEL_LIKE, c) and self._values[c]]
+        if not found and (found := [c for c in free if headers.LABEL.fullmatch(self._names[c])]):
+            rivals = [c for c in free if self._is_called(headers.LABEL_LIKE, c) and self._values[c]]
             found = sorted({*found, *rivals})
         return self._only(found, "label")
 
@@ -166,7 +165,7 @@ class _Chooser:
         if named is None:
             return self._only(others, "label")
         if self._names[named] == "category":  # It is as often a fact about the row as its label.
-            others = [c for c in others if not self._is_called(names.METADATA, c)]
+            others = [c for c in others if not self._is_called(headers.METADATA, c)]
             return self._only(sorted([named, *others]), "label")
         return named
 
@@ -174,7 +173,7 @@ class _Chooser:
         """The column with a text's name or with prose, unless another holds a part of the input."""
         free = [column for column in self._columns if column != label]
         found = [column for column in free if self._names[column] == "text"]
-        found = found or [c for c in free if names.TEXT.fullmatch(self._names[c])]
+        found = found or [c for c in free if headers.TEXT.fullmatch(self._names[c])]
         if not found and label is None and len(free) == 1:
             return 0
         worded = [c for c in self._candidates([label]) if not all(map(is_number, self._values[c]))]
@@ -208,7 +207,8 @@ class _Chooser:
     def _is_called(self, pattern: re.Pattern[str], column: int) -> bool:
         if self._header is None:
             return False
-        return pattern.fullmatch(names.name_in_words(self._header[column])) is not None
+        in_words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", self._header[column])  # textID: text ID
+        return pattern.fullmatch(plain_name(in_words)) is not None
 
     def _candidates(self, taken: Sequence[int | None]) -> list[int]:
         """The columns that hold something other than the rows' numbers or identifiers."""
@@ -216,9 +216,9 @@ class _Chooser:
         return [column for column in free if self._values[column] and not self._is_index(column)]
 
     def _is_index(self, column: int) -> bool:
-        if self._is_called(names.LABEL_LIKE, column):
+        if self._is_called(headers.LABEL_LIKE, column):
             return False
-        if self._is_called(names.INDEX, column):
+        if self._is_called(headers.INDEX, column):
             return True
         numbers = [whole_number(value) for value in self._values[column]]
         counts_up = any(numbers == list(range(start, start + len(numbers))) for start in (0, 1))
@@ -227,7 +227,7 @@ class _Chooser:
     def _could_be_labels(self, column: int) -> bool:
         """Not prose, and not codes or dates that differ in every row."""
         values = self._values[column]
-        if self._is_called(names.LABEL_LIKE, column) or len(set(values)) <= len(values) / 2:
+        if self._is_called(headers.LABEL_LIKE, column) or len(set(values)) <= len(values) / 2:
             return True
         if self._header is not None and self._is_prose(column):
             return False
@@ -244,10 +244,10 @@ class _Chooser:
 
     def _adds_input(self, column: int, text: int) -> bool:
         """Whether a model would miss something if it were given only the `text` column."""
-        if not self._is_called(names.TEXT_PART, column):
+        if not self._is_called(headers.TEXT_PART, column):
             # Beside a column called `text`, only a name can make another a part of the input.
-            is_outranked = self._names[text] == "text" and not self._is_called(names.TEXT, column)
-            is_aside = is_outranked or self._is_called(names.METADATA, column)
+            is_outranked = self._names[text] == "text" and not self._is_called(headers.TEXT, column)
+            is_aside = is_outranked or self._is_called(headers.METADATA, column)
             if is_aside or not self._is_prose(column, words=3):
                 return False
         rows = (row.cells for row in self._body if len(row.cells) > max(column, text))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..labels import Label, label_key
 from ..support.errors import excerpt
-from ..tabular.rows import Table
+from ..tabular.rows import Table, place_name
 from .columns import Columns, column_titles
 
 _LABELS_SHOWN = 10
@@ -26,8 +26,7 @@ class RowCounts:
         """Such as "2 empty rows (from line 4), 1 total (line 9)". A kind has `{s}` for a plural."""
         parts = []
         for kind, count in self._counts.items():
-            place = self._first[kind]
-            where = place if isinstance(place, str) else f"{unit} {place}"
+            where = place_name(self._first[kind], unit)
             if count == 1:
                 parts.append(f"1 {kind.format(s='')} ({where})")
             else:
@@ -35,7 +34,7 @@ class RowCounts:
         return ", ".join(parts)
 
 
-class Tally:
+class DataCounts:
     """Every row of a source is counted in `texts` or in `passed_over`."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The one reader behind every command and function."""
+"""The texts and labels of any source. Every command and function reads its data here."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,10 @@ from ..support.limits import MAX_TEXT_CHARACTERS
 from ..tabular.rows import Row, is_blank
 from ..tabular.unpacking import file_stamp
 from ..tabular.workbooks import Unreadable
-from .annotations import only_label
+from .annotations import flattened, only_label
 from .columns import choose_columns
-from .counts import Tally
-from .options import ReadOptions
+from .counts import DataCounts
+from .options import LabelMap, NameOrNumber, ReadOptions
 from .sources import open_source
 from .text_files import WHOLE_LINES
 
@@ -57,15 +57,15 @@ class Dataset:
 
     def __init__(
         self,
-        source: Any,
-        text_column: Any = None,
-        label_column: str | None = None,
-        label_map: Any = None,
+        source: object,
+        text_column: NameOrNumber | Sequence[NameOrNumber] | None = None,
+        label_column: NameOrNumber | None = None,
+        label_map: LabelMap | None = None,
         encoding: str | None = None,
-        sheet: str | None = None,
+        sheet: NameOrNumber | None = None,
     ) -> None:
         options = ReadOptions(text_column, label_column, label_map, encoding, sheet)
-        self._table = table = open_source(source, options)
+        self._table = table = flattened(open_source(source, options), options)
         self._columns = columns = choose_columns(table, options)
         self.name = table.name
         self.where = table.where
@@ -107,24 +107,24 @@ class Dataset:
         return path is None or not path.exists() or file_stamp(path) != self._stamp
 
     def __iter__(self) -> Iterator[Example]:
-        tally = Tally()
-        for row, following in pairwise(chain(self._data_rows(tally), [None])):
+        counts = DataCounts()
+        for row, following in pairwise(chain(self._data_rows(counts), [None])):
             assert row is not None
             cells = self._checked_cells(row)
-            if not self._table.typed and self._is_total(cells, tally, following is None):
-                tally.passed_over.add("total{s}", row.place)
+            if not self._table.typed and self._is_total(cells, counts, following is None):
+                counts.passed_over.add("total{s}", row.place)
                 continue
-            if self._is_declined(cells, row.place, tally):
+            if self._is_declined(cells, row.place, counts):
                 continue
             example = Example(
-                tally.texts, self._text(cells, row.place), self._label(cells, row.place), row.place
+                counts.texts, self._text(cells, row.place), self._label(cells, row.place), row.place
             )
-            self._count(example, tally)
+            self._count(example, counts)
             yield example
-        self._check_labels(tally)
-        if not tally.texts:
+        self._check_labels(counts)
+        if not counts.texts:
             raise InputError(f"{self.name} holds no texts. Check that it is the right file.")
-        if not tally.has_text and tally.texts > 1 and not self._table.typed:
+        if not counts.has_text and counts.texts > 1 and not self._table.typed:
             raise InputError(
                 f"{self.name}: every text is empty. Fill them in, or pick another --text-column."
             )
@@ -132,21 +132,21 @@ class Dataset:
             if self._stamp and self.may_have_changed():
                 raise InputError(f"{self.name} changed while it was read. Run again.")
             self._reported = True
-            self._report(tally)
+            self._report(counts)
 
-    def _data_rows(self, tally: Tally) -> Iterator[Row]:
+    def _data_rows(self, counts: DataCounts) -> Iterator[Row]:
         """The rows that are not empty, titles or headers."""
         columns = self._columns
         to_skip = columns.skip
         header = list(columns.header or ()) if columns.skip and columns.width > 1 else None
         for row in self._table.rows():
             if self._is_empty(row):
-                tally.passed_over.add("empty row{s}", row.place)
+                counts.passed_over.add("empty row{s}", row.place)
             elif to_skip:
                 to_skip -= 1
-                tally.passed_over.add("title row{s}" if to_skip else "header", row.place)
+                counts.passed_over.add("title row{s}" if to_skip else "header", row.place)
             elif row.cells == header:
-                tally.passed_over.add("repeated header{s}", row.place)
+                counts.passed_over.add("repeated header{s}", row.place)
             elif not self._table.typed and "label" in row.cells and "text" in row.cells:
                 raise InputError(
                     f"{self.where(row.place)} is a header among the data, as when files with other "
@@ -155,23 +155,23 @@ class Dataset:
             else:
                 yield row
 
-    def _is_declined(self, cells: Sequence[Any], place: int | str, tally: Tally) -> bool:
+    def _is_declined(self, cells: Sequence[Any], place: int | str, counts: DataCounts) -> bool:
         """Whether Prodigy's annotator ignored the text, or rejected the label that it has."""
         label, answer = self._columns.label, self._columns.answer
         if label is None or answer is None:
             return False
         if cells[answer] == "reject" and label != answer:
-            tally.rejected.add(str(cells[label]))
+            counts.rejected.add(str(cells[label]))
         elif cells[answer] != "ignore":
             return False
-        tally.passed_over.add(f"row{{s}} answered {cells[answer]}", place)
+        counts.passed_over.add(f"row{{s}} answered {cells[answer]}", place)
         return True
 
-    def _check_labels(self, tally: Tally) -> None:
+    def _check_labels(self, counts: DataCounts) -> None:
         labels = set(map(str, self.spellings.values()))
-        if len(tally.rejected) == 1 and labels <= tally.rejected:
+        if len(counts.rejected) == 1 and labels <= counts.rejected:
             raise InputError(
-                f"{self.name} asks only about {excerpt(min(tally.rejected))}, so its rejected "
+                f"{self.name} asks only about {excerpt(min(counts.rejected))}, so its rejected "
                 "texts have no class. Pass --label-column answer --label-map accept=A,reject=B, "
                 "with your two classes."
             )
@@ -195,7 +195,7 @@ class Dataset:
             return cells
         # A workbook leaves out the blank cells at the end of a row.
         last_read = max(*columns.texts, columns.label or 0)
-        is_short = len(cells) <= last_read and self._table.unit == "line"
+        is_short = len(cells) <= last_read and self._table.unit != "row"
         extra = [cell for cell in cells[columns.width :] if not is_blank(cell)]
         if is_short or extra:
             surplus = f", and {excerpt(extra[0])} is in no column" if extra else ""
@@ -206,7 +206,7 @@ class Dataset:
             )
         return [*cells, *[""] * columns.width]
 
-    def _is_total(self, cells: Sequence[Any], tally: Tally, is_last: bool) -> bool:
+    def _is_total(self, cells: Sequence[Any], counts: DataCounts, is_last: bool) -> bool:
         """Whether this is a spreadsheet's row of totals, and not a text that reads "Total"."""
         first = next(cell for cell in cells if not is_blank(cell))
         if not isinstance(first, str) or not _TOTAL.fullmatch(first) or self._table.layout:
@@ -218,10 +218,10 @@ class Dataset:
             return is_last and self._columns.width > 1
         label = cells[self._columns.label]
         if is_blank(label):
-            return is_last or bool(tally.labels)
-        total = sum(value * n for value, n in tally.labels.items() if isinstance(value, int))
-        is_sum = number_if_whole(str(label)) in (total, tally.texts)
-        return is_last and tally.texts > 1 and (is_sum or isinstance(label, Unreadable))
+            return is_last or bool(counts.labels)
+        total = sum(value * n for value, n in counts.labels.items() if isinstance(value, int))
+        is_sum = number_if_whole(str(label)) in (total, counts.texts)
+        return is_last and counts.texts > 1 and (is_sum or isinstance(label, Unreadable))
 
     def _text(self, cells: Sequence[Any], place: int | str) -> str:
         parts = [cells[column] for column in self._columns.texts]
@@ -229,7 +229,7 @@ class Dataset:
         text = " ".join([self._text_part(part, place) for part in parts])
         return checked_text(text, self.where(place)) if len(text) > MAX_TEXT_CHARACTERS else text
 
-    def _text_part(self, cell: Any, place: int | str) -> str:
+    def _text_part(self, cell: object, place: int | str) -> str:
         if isinstance(cell, str):
             return cell
         if isinstance(cell, Unreadable):
@@ -279,21 +279,23 @@ class Dataset:
                 return self._label_map[key]
         return spellings[0]
 
-    def _count(self, example: Example, tally: Tally) -> None:
-        tally.texts += 1
-        tally.has_text = tally.has_text or bool(example.text)
+    def _count(self, example: Example, counts: DataCounts) -> None:
+        counts.texts += 1
+        counts.has_text = counts.has_text or bool(example.text)
         if example.label is not None:
-            tally.labels[example.label] += 1
+            counts.labels[example.label] += 1
         elif self._columns.label is not None:
-            tally.unusual.add("without a label", example.place)
+            counts.unusual.add("without a label", example.place)
         if not example.text:
-            tally.unusual.add("empty", example.place)
+            counts.unusual.add("empty", example.place)
         elif not self._table.typed and not self._table.layout and "\n" in example.text:
-            tally.unusual.add("of several lines", example.place)  # A stray quote can join rows.
+            counts.unusual.add(
+                "of several lines", example.place
+            )  # An unpaired quote can join rows.
 
-    def _report(self, tally: Tally) -> None:
-        if not (self._is_list and tally.texts == 1):
-            first, *details = tally.describe(self._table, self._columns, self.class_names)
+    def _report(self, counts: DataCounts) -> None:
+        if not (self._is_list and counts.texts == 1):
+            first, *details = counts.describe(self._table, self._columns, self.class_names)
             note(first)
             for detail in details:
                 note(f"  {detail}")
@@ -301,7 +303,7 @@ class Dataset:
             note(f"  --label-map renames {', '.join(map(excerpt, unused))}, which no text has.")
 
 
-def checked_text(text: Any, where: str = "The text") -> str:
+def checked_text(text: object, where: str = "The text") -> str:
     """`text`, if it is a string within the limit on a text's length."""
     if not isinstance(text, str):
         raise InputError(f"{where} must be a string, not a {type(text).__name__}.")

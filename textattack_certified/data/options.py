@@ -1,12 +1,15 @@
 """The options that say how to read a data set, checked and in one form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..labels import ChosenNumber, Label, label_key, number_if_whole, plain_value
 from ..support.errors import InputError, excerpt
 from ..tabular.decoding import checked_encoding
-from .names import plain_name
+
+# A column or a sheet, by its name or by its number from 1.
+NameOrNumber = str | int
+LabelMap = str | Sequence[str] | Mapping[Any, Label | None]
 
 
 class ReadOptions:
@@ -20,11 +23,16 @@ class ReadOptions:
     """
 
     def __init__(
-        self, text_column: Any, label_column: Any, label_map: Any, encoding: Any, sheet: Any
+        self,
+        text_column: object,
+        label_column: object,
+        label_map: object,
+        encoding: object,
+        sheet: object,
     ) -> None:
         self.text_columns = [str(column) for column in _as_list(text_column)]
         label_column = _only_value(label_column, "--label-column")
-        self.ignore_labels = str(label_column).lower() == "none" and label_column is not None
+        self.ignore_labels = label_column is not None and label_column.lower() == "none"
         self.label_column = None if self.ignore_labels else label_column
         self.label_map = _parse_label_map(label_map)
         encoding = _only_value(encoding, "--encoding")
@@ -35,20 +43,25 @@ class ReadOptions:
         self.column_names = {name for name in map(plain_name, given) if name and not name.isdigit()}
 
 
-def _as_list(value: Any) -> list[Any]:
+def plain_name(cell: object) -> str:
+    """A name in lower case, with single spaces for underscores and other white space."""
+    return " ".join(str("" if cell is None else cell).replace("_", " ").casefold().split())
+
+
+def _as_list(value: object) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _only_value(value: Any, option: str) -> str | None:
+def _only_value(value: object, option: str) -> str | None:
     values = list(dict.fromkeys(map(str, _as_list(value))))
     if len(values) > 1:
         raise InputError(f"{option} takes one value, not {', '.join(values)}. Give it once.")
     return values[0] if values else None
 
 
-def _parse_label_map(label_map: Any) -> dict[str, Label | None]:
+def _parse_label_map(label_map: object) -> dict[str, Label | None]:
     pairs: list[tuple[Any, Any]] = []
     for given in _as_list(label_map):
         if isinstance(given, Mapping):

@@ -1,4 +1,4 @@
-"""Text files with one example on each line: a text, perhaps with its label before or after it."""
+"""A text file as a table: JSON, delimited columns, or lines that may begin or end with a label."""
 
 import re
 from collections import Counter
@@ -6,20 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
+from typing import Any
 
 from ..labels import FASTTEXT_PREFIX, label_key, whole_number
 from ..support.errors import InputError, excerpt
-from ..tabular.decoding import read_lines
+from ..tabular import delimited
+from ..tabular.decoding import TextFile
+from ..tabular.json_files import JSON_SUFFIXES, json_table
 from ..tabular.rows import SAMPLE_ROWS, Row, Table
-from .headers import count_names
-from .names import is_text_name
+from .headers import count_names, is_text_name
 from .options import ReadOptions
 
 WHOLE_LINES = "each line is one text"
 # The --text-column that takes each line as it stands.
-LINE_COLUMN = "line"
+_LINE_COLUMN = "line"
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_JSON_START = re.compile(r'\[\s*\{|\{\s*["}]')
+_NO_SEPARATOR = "\x1f"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S+)\s?")
 _FASTTEXT_LINE = re.compile(rf"^\s*{FASTTEXT_PREFIX}[^\s,;|]+\s|[^,;|]\s{FASTTEXT_PREFIX}\S+\s*$")
 _FASTTEXT_COMMA = re.compile(rf"{FASTTEXT_PREFIX}\S+ , ")
@@ -38,6 +42,69 @@ _AFTER_FIRST_WORD = re.compile(rf"^[+-]?\w+(?P<separator>(?P<space> +)?{_MARK}(?
 _BEFORE_LAST_WORD = re.compile(rf"(?P<separator> ?{_MARK} ?)[+-]?\w+\s*$")
 _IN_WORDS = ("-", "/", " #", " @", " $")
 _IN_PROSE = (" ", ", ", "; ", " ; ", ": ", " : ", " - ")
+
+
+def text_table(file: TextFile, options: ReadOptions, keys: Sequence[str] | None) -> Table:
+    """JSON, delimited columns, lines with a label at one end, or lines that are each one text."""
+
+    def is_header(cells: list[str]) -> bool:
+        return count_names(cells, options) > 0
+
+    def split_by(dialect: delimited.Dialect) -> Table:
+        def rows() -> Iterator[Row]:
+            for line, cells in delimited.records(file, dialect):
+                yield Row(line, list(map(delimited.unguarded, cells)))
+
+        return Table(file.name, rows)
+
+    named_as_table = file.suffix in _TABLE_SUFFIXES
+    if file.suffix in JSON_SUFFIXES or (not named_as_table and _JSON_START.match(file.start())):
+        return json_table(file, _is_record, keys)
+    filled = (line.strip() for line in file.lines() if line.strip()[:1] not in "%")
+    if next(filled, "").lower().split()[:1] == ["@relation"]:
+        raise InputError(f"{file.name} is in Weka's ARFF format. Save it as CSV.")
+    dialect, score = delimited.sniff(file, is_header)
+    if score > (1 if named_as_table else 1.5):  # It has a header.
+        return split_by(dialect)
+
+    lines = _LineFile(file, options)
+    if options.text_columns == [_LINE_COLUMN]:
+        return lines.whole_lines()
+    if table := lines.marked():
+        return table
+    if named_as_table:
+        one_column = split_by(delimited.Dialect(_NO_SEPARATOR, quoted=file.suffix == ".csv"))
+        first_line = next(file.lines(), "")
+        if is_header([first_line.strip().strip('"')]):
+            return one_column
+        if score >= 0.5 and (dialect.separator == "\t" or not lines.begins_with_labels()):
+            return split_by(dialect)
+        return lines.labelled() or one_column
+    if score == 1 and _is_table(split_by(dialect), dialect, options):
+        return split_by(dialect)
+    return lines.labelled() or lines.whole_lines()
+
+
+def _is_record(content: dict[str, Any]) -> bool:
+    """Whether a JSON object has a text, or is a task of Label Studio."""
+    has_text = any(is_text_name(key) and isinstance(value, str) for key, value in content.items())
+    return has_text or {"data", "annotations"} <= content.keys()
+
+
+def _is_table(table: Table, dialect: delimited.Dialect, options: ReadOptions) -> bool:
+    """Prose has commas too. Without a header or tabs, a table needs a column of labels."""
+    if dialect.separator == "\t":
+        return True
+    try:
+        rows = [row.cells for row in islice(table.rows(), SAMPLE_ROWS) if any(row.cells)]
+    except InputError:
+        return False
+    separator = dialect.separator + " " * dialect.spaced
+    chosen = (0, -1) if dialect.spaced else range(min(map(len, rows), default=0))
+    return any(
+        None not in map(whole_number, cells) or _are_labels(cells, separator, options)
+        for cells in ([row[column] for row in rows] for column in chosen)
+    )
 
 
 @dataclass(frozen=True)
@@ -65,13 +132,11 @@ class _Layout:
         return f"each line is a text, {separator} and a label"
 
 
-class LineFile:
+class _LineFile:
     """Tells which layout a file of lines has, and makes a table of it."""
 
-    def __init__(self, path: Path, encoding: str, name: str, options: ReadOptions) -> None:
-        self._path = path
-        self._encoding = encoding
-        self._name = name
+    def __init__(self, file: TextFile, options: ReadOptions) -> None:
+        self._file = file
         self._options = options
         filled = ((number, line) for number, line in self._lines() if line.strip())
         sample = list(islice(filled, SAMPLE_ROWS))
@@ -79,7 +144,7 @@ class LineFile:
         self._sample = [line for _, line in sample]
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(read_lines(self._path, self._encoding), 1):
+        for number, line in enumerate(self._file.lines(), 1):
             yield number, line.rstrip("\r\n")
 
     def _is_header(self, line: str) -> bool:
@@ -95,10 +160,10 @@ class LineFile:
                 try:
                     cells = split(line) if line.strip() else [""]
                 except InputError as error:
-                    raise InputError(f"{self._name}, line {number}: {error}") from None
+                    raise InputError(f"{self._file.name}, line {number}: {error}") from None
                 yield Row(number, cells)
 
-        table = Table(self._name, rows, header, layout=layout)
+        table = Table(self._file.name, rows, header, layout=layout)
         if self._header_line:
             table.remarks.append(f"Line {self._header_line} is the header.")
         return table
@@ -108,7 +173,7 @@ class LineFile:
 
     def whole_lines(self) -> Table:
         """Each line is a text."""
-        column = LINE_COLUMN if self._options.text_columns == [LINE_COLUMN] else "text"
+        column = _LINE_COLUMN if self._options.text_columns == [_LINE_COLUMN] else "text"
         return self._table([column], WHOLE_LINES, lambda line: [line])
 
     def marked(self) -> Table | None:
@@ -124,8 +189,8 @@ class LineFile:
         return self.labelled(_UNUSUAL_SEPARATORS)
 
     def begins_with_labels(self) -> bool:
-        """Whether the first word of each line is beyond doubt its label."""
-        return bool(are_labels([line.split()[0] for line in self._sample], " ", self._options))
+        """Whether the first word of each line is certainly its label."""
+        return bool(_are_labels([line.split()[0] for line in self._sample], " ", self._options))
 
     def _other_separators(self) -> list[str]:
         """A mark that nearly every line has after its first word, or before its last."""
@@ -141,22 +206,22 @@ class LineFile:
         sides = {"1": [True], "2": [False]}.get(self._options.label_column or "")
         layouts = [_Layout(s, first) for s in separators for first in sides or (True, False)]
         layouts = [layout for layout in layouts if self._most_match(layout.split)]
-        doubted = None
+        possible = None
         for layout in layouts:
             ends = [pair[0] for pair in map(layout.split, self._sample) if pair]
-            verdict = are_labels(ends, layout.separator, self._options)
+            verdict = _are_labels(ends, layout.separator, self._options)
             if verdict:
                 return self._labelled_table(layout, ends)
             if verdict is None and (layout.label_first or layout.separator != " "):
-                doubted = doubted or layout
+                possible = possible or layout
 
         if sides and layouts:
-            return self._labelled_table(doubted or layouts[-1], [])
-        if doubted and not self._options.ignore_labels:
+            return self._labelled_table(possible or layouts[-1], [])
+        if possible and not self._options.ignore_labels:
             raise InputError(
-                f"{self._name}: it may be that {doubted}, as in {excerpt(self._sample[0])}. If so, "
-                f"pass --label-column {1 if doubted.label_first else 2}. If each line is one text, "
-                "pass --label-column none."
+                f"{self._file.name}: it may be that {possible}, as in {excerpt(self._sample[0])}. "
+                f"If so, pass --label-column {1 if possible.label_first else 2}. If each line is "
+                "one text, pass --label-column none."
             )
         return None
 
@@ -168,7 +233,7 @@ class LineFile:
             if pair is None or (numbered and pair[0] and whole_number(pair[0]) is None):
                 raise InputError(
                     f"{layout}, but {excerpt(line)} is not. Correct it, or pass --text-column "
-                    f"{LINE_COLUMN} to read each line as one text."
+                    f"{_LINE_COLUMN} to read each line as one text."
                 )
             return list(pair if layout.label_first else reversed(pair))
 
@@ -176,7 +241,7 @@ class LineFile:
         return self._table(header, str(layout), split)
 
 
-def are_labels(cells: Sequence[str], separator: str, options: ReadOptions) -> bool | None:
+def _are_labels(cells: Sequence[str], separator: str, options: ReadOptions) -> bool | None:
     """Whether what a separator cuts off the lines is their labels. None if it could be either."""
     keys = [label_key(cell) for cell in cells]
     if sum(key in _USUAL_LABELS or key in options.label_map for key in keys) > 0.9 * len(keys):

@@ -1,8 +1,9 @@
 """Sizes past which input is refused. Each lies well above real use."""
 
 MAX_TEXT_CHARACTERS = 1_000_000
-# Also the limit on one JSON value, which is parsed in memory.
 MAX_LINE_CHARACTERS = 16_000_000
+# A JSON document is parsed in memory. In JSON Lines, each line is one document.
+MAX_JSON_CHARACTERS = 250_000_000
 MAX_SYNONYMS = 1_000
 MAX_CLASSES = 1_000
 # A synonym table's file, once unpacked. It is parsed in memory.

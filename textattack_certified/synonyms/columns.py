@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
 
 from ..labels import whole_number
 from ..support.errors import InputError, excerpt
+from ..tabular.rows import Row, place_name
 from .entries import Entry, Reading, is_key, listed, trimmed, unquoted
-from .headers import Header, find_header, is_index_name, plain_name
+from .headers import Header, field_name, is_index_name, parse_header
 from .thesauri import is_comment
 
 # The columns are judged by the first rows. A later row that does not fit them is refused.
@@ -21,13 +21,8 @@ _ENTRY_IN_ONE_CELL = re.compile(r"[^\W\d][\w'-]*\s*(:(?!/)|[-=]+>|=|\u2192)")
 _PART_OF_SPEECH = re.compile(r"\(?(n|v|a|r|s|noun|verb|adj(ective)?|adv(erb)?|nn|jj|vb|rb)\.?\)?")
 
 
-class Row(NamedTuple):
-    place: str
-    cells: list[str]
-
-
 @dataclass(frozen=True)
-class _Columns:
+class _WordColumns:
     """`rest`: the column from which on every cell holds synonyms, unless rows end at `width`."""
 
     word: int
@@ -49,8 +44,8 @@ def row_entries(rows: Iterable[Row], reading: Reading, indexed: bool | None) -> 
     sample = list(islice(filled, _SAMPLE_ROWS))
     start = next((n for n, row in enumerate(sample) if _begins_table(row.cells)), len(sample))
     body = sample[start:]
-    header = find_header(tuple(body[0].cells)) if body else None
-    if header and (indexed is None or not header.is_doubtful):
+    header = parse_header(tuple(body[0].cells)) if body else None
+    if header and (indexed is None or not header.is_ambiguous):
         titles = _without_comments(sample[:start])
         columns = _named_columns(body.pop(0), header, _without_comments(body), reading, indexed)
     else:
@@ -61,7 +56,7 @@ def row_entries(rows: Iterable[Row], reading: Reading, indexed: bool | None) -> 
         _check_titles(titles, reading)
         body = _without_comments(sample[start:])
         if body and _is_numbered_header(body[0].cells):
-            reading.remark(f"The header, {body.pop(0).place}, numbers the columns.")
+            reading.remark(f"The header, {place_name(body.pop(0).place)}, numbers the columns.")
         columns = _unnamed_columns(body, reading, indexed)
     reading.counts["titles above the table"] += len(titles)
 
@@ -75,7 +70,7 @@ def row_entries(rows: Iterable[Row], reading: Reading, indexed: bool | None) -> 
 def has_header(rows: Iterable[Row]) -> bool:
     sample = islice(_filled(rows), _SAMPLE_ROWS)
     first = next((row.cells for row in sample if _begins_table(row.cells)), [])
-    return find_header(tuple(first)) is not None
+    return parse_header(tuple(first)) is not None
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -98,10 +93,10 @@ def _without_comments(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if not _is_comment(row.cells)]
 
 
-def _begins_table(cells: list[str]) -> bool:
+def _begins_table(cells: Sequence[str]) -> bool:
     """Whether this is a header, or a row that could give a word a synonym."""
     items = [item for cell in cells for item in listed(cell)]
-    return len(items) > 1 and (is_key(items[0]) or find_header(tuple(cells)) is not None)
+    return len(items) > 1 and (is_key(items[0]) or parse_header(tuple(cells)) is not None)
 
 
 def _check_titles(titles: Iterable[Row], reading: Reading) -> None:
@@ -116,16 +111,16 @@ def _check_titles(titles: Iterable[Row], reading: Reading) -> None:
             )
 
 
-def _is_numbered_header(cells: list[str]) -> bool:
+def _is_numbered_header(cells: Sequence[str]) -> bool:
     """pandas names columns 0, 1, 2 and so on."""
-    names = cells if cells[0] else cells[1:]
+    names = list(cells if cells[0] else cells[1:])
     return len(cells) > 1 and names == [str(number) for number in range(len(names))]
 
 
 def _named_columns(
     names: Row, header: Header, body: list[Row], reading: Reading, indexed: bool | None
-) -> _Columns:
-    if header.is_doubtful:
+) -> _WordColumns:
+    if header.is_ambiguous:
         raise reading.refusal(
             names.place,
             "this row could be a header or an entry. If it is the header, name the column of "
@@ -141,18 +136,18 @@ def _named_columns(
     synonyms: list[int] = []
     unread = []
     for column, name in enumerate(names.cells):
-        continues_synonyms = column - 1 in synonyms and _UNNAMED.fullmatch(plain_name(name))
+        continues_synonyms = column - 1 in synonyms and _UNNAMED.fullmatch(field_name(name))
         if column in header.synonyms or continues_synonyms:
             synonyms.append(column)
         elif column != header.word and (name or any(_column(body, column + shift))):
             unread.append(excerpt(name) if name else f"column {column + 1}")
-    reading.remark(f"The header is {names.place}.")
+    reading.remark(f"The header is {place_name(names.place)}.")
     if unread:
         reading.remark(f"Not reading {', '.join(unread)}.")
     width = len(names.cells) + shift
     rest = width if synonyms[-1] == len(names.cells) - 1 else None
     shifted = [column + shift for column in synonyms]
-    return _Columns(header.word + shift, shifted, rest, width, names.cells)
+    return _WordColumns(header.word + shift, shifted, rest, width, names.cells)
 
 
 def _column(rows: Iterable[Row], column: int) -> list[str]:
@@ -163,7 +158,7 @@ def _have_digits(rows: Iterable[Row], column: int) -> bool:
     return all(map(_DIGIT.search, _column(rows, column)))
 
 
-def _unnamed_columns(body: list[Row], reading: Reading, indexed: bool | None) -> _Columns:
+def _unnamed_columns(body: list[Row], reading: Reading, indexed: bool | None) -> _WordColumns:
     first = min((next(n for n, cell in enumerate(row.cells) if cell) for row in body), default=0)
     is_numbered = indexed is None and _is_numbered(body, first, reading)
     word = first + 1 if is_numbered or indexed else first
@@ -173,7 +168,9 @@ def _unnamed_columns(body: list[Row], reading: Reading, indexed: bool | None) ->
         reading.remark("Not reading the scores in the last column.")
     elif indexed is None:
         _check_plain(body, word, reading)
-    return _Columns(word, rest=word + 1, margin=first, is_numbered=is_numbered, has_score=has_score)
+    return _WordColumns(
+        word, rest=word + 1, margin=first, is_numbered=is_numbered, has_score=has_score
+    )
 
 
 def _is_numbered(rows: list[Row], column: int, reading: Reading) -> bool:
@@ -192,11 +189,11 @@ def _is_numbered(rows: list[Row], column: int, reading: Reading) -> bool:
     # Made-up words, such as w1 and w2, have digits in the next column too.
     like_ids = [row for row in rows if _DIGIT.search("".join(row.cells[column : column + 1]))]
     if 2 * len(like_ids) >= len(rows) and not _have_digits(like_ids, column + 1):
-        raise _index_in_doubt(like_ids[0].place, reading)
+        raise _ambiguous_index(like_ids[0].place, reading)
     return False
 
 
-def _index_in_doubt(place: str, reading: Reading) -> InputError:
+def _ambiguous_index(place: int | str, reading: Reading) -> InputError:
     return reading.refusal(
         place,
         "the first cell could be the row's number, or its word. Give --table-format indexed if "
@@ -221,14 +218,14 @@ def _check_plain(rows: list[Row], word: int, reading: Reading) -> None:
             )
 
 
-def _entry(row: Row, columns: _Columns, reading: Reading) -> Entry:
+def _entry(row: Row, columns: _WordColumns, reading: Reading) -> Entry:
     place, cells = row
     if columns.has_score and _SCORE.fullmatch(cells[-1]) and len(cells) > columns.word + 2:
         cells = cells[:-1]
     if any(cells[: columns.margin]):
         raise reading.refusal(place, "this row begins further left than those above. Align it.")
     if columns.is_numbered and not _DIGIT.search(cells[columns.margin]):
-        raise _index_in_doubt(place, reading)
+        raise _ambiguous_index(place, reading)
     if columns.rest is None and len(cells) > columns.width:
         raise reading.refusal(
             place, "this row is longer than the header. Put quotes around a list of synonyms."

@@ -1,4 +1,4 @@
-"""From the entries that a reader finds to a table, with an account of all that was not used."""
+"""From the entries of a file to a table, with an account of all that was not used."""
 
 import re
 import unicodedata
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_SYNONYMS, MAX_TABLE_ITEMS
+from ..tabular.rows import place_name
 from ..threat.table import FOLDED_DOTTED_I, SynonymTable
 from ..threat.words import fold_case, recase, splitter
 
@@ -22,9 +23,9 @@ _QUOTES = ("''", '""')
 
 
 class Entry(NamedTuple):
-    """A word and its synonyms. `place` says where they stand, such as "line 3"."""
+    """A word and its synonyms. `place` is their line, or says in words where they stand."""
 
-    place: str
+    place: int | str
     word: str
     synonyms: Sequence[str]
 
@@ -52,8 +53,8 @@ class Reading:
     def remark(self, sentence: str) -> None:
         self.remarks[sentence] = None
 
-    def refusal(self, place: str, problem: str) -> InputError:
-        return InputError(f"{self.name}, {place}: {problem}")
+    def refusal(self, place: int | str, problem: str) -> InputError:
+        return InputError(f"{self.name}, {place_name(place)}: {problem}")
 
     def check_items(self, count: int) -> None:
         if count > MAX_TABLE_ITEMS:

@@ -4,24 +4,24 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from ..support.console import note
 from ..support.errors import InputError, excerpt, nearest
 from ..support.files.writing import write_output
 from ..support.limits import MAX_TABLE_BYTES
-from ..tabular.decoding import checked_encoding, detect_encoding, read_lines
+from ..tabular.decoding import TextFile, checked_encoding
+from ..tabular.files import open_file
+from ..tabular.rows import SAMPLE_ROWS
 from ..tabular.unpacking import open_bytes
-from ..tabular.workbooks import is_workbook
 from ..threat.table import SynonymTable
 from . import sheets, thesauri
 from .entries import Reading
-from .json_entries import json_table, word_entry
+from .json_entries import table_in_json
 
-_LINE_READERS = {
+_LINE_FORMATS = {
     "solr": thesauri.solr_entries,
     "openthesaurus": thesauri.openthesaurus_entries,
     "mythes": thesauri.mythes_entries,
@@ -31,9 +31,13 @@ _LINE_READERS = {
     "pairs": sheets.pair_entries,
     "spaces": sheets.spaced_entries,
 }
-FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", "rows", "indexed", *_LINE_READERS)
+FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", "rows", "indexed", *_LINE_FORMATS)
 _SOLR_RULE = re.compile(r"[^\t]+\t*=>")
-_SAMPLE_LINES = 200
+# Any bracket but that of a PPDB category, such as `[JJ] |||`.
+_JSON_START = re.compile(r'\{|\[(?![^\s"]*\]\s*\|\|\|)')
+# What may set two cells or words apart.
+_JSON_MARKS = (b"[", b"{", b"\\t", b"\\r", b"\\n")
+_MARKS = (b",", b";", b"|", b"|||", b"\t", b" ", b"\r", b"\n", *_JSON_MARKS)
 _BLOCK_BYTES = 1 << 20
 _EXPORTED_HEADER = ("word", "synonyms")
 
@@ -59,85 +63,72 @@ def read_table(
             f"--table-format takes {', '.join(FORMATS)}."
         )
     reading = Reading(name, skip_phrases)
-    if is_workbook(path, name) or table_format == "xlsx":
-        if table_format not in (None, "xlsx", *sheets.INDEXED):
-            raise InputError(f"{name} is a workbook. Save it as text to read it as {table_format}.")
-        table = reading.table(sheets.workbook_entries(path, reading, table_format))
-    else:
-        table = _text_table(path, encoding, table_format, reading)
+    marks = _count_marks(path, name)
+    encoding = thesauri.mythes_encoding(path) or (encoding and checked_encoding(encoding))
+    match open_file(path, name, encoding, strict=True, workbook_limit=MAX_TABLE_BYTES):
+        case TextFile() as file if table_format != "xlsx":
+            table = _table_in_text(file, table_format, marks, reading)
+        case list(book) if table_format in (None, "xlsx", *sheets.INDEXED):
+            table = reading.table(sheets.workbook_entries(book, reading, table_format))
+        case _:
+            raise InputError(
+                f"{name} is not in the format {table_format or 'of a synonym table'}. Save it as "
+                "text or as .xlsx, and leave out any --table-format that it does not have."
+            )
     if reading.layout and not quiet:
         note(reading.account(table))
     return table
 
 
-def table_from_pairs(
-    pairs: Iterable[tuple[str, Any]], name: str, skip_phrases: bool = False
+def _table_in_text(
+    file: TextFile, table_format: str | None, marks: Counter[bytes], reading: Reading
 ) -> SynonymTable:
-    """The table of a mapping's items, checked as those of a JSON object are."""
-    reading = Reading(name, skip_phrases)
-    table = reading.table(word_entry(None, word, value, reading) for word, value in pairs)
-    if omissions := reading.omissions():
-        note(" ".join([f"Read {name}.", *omissions]))
-    return table
-
-
-def _text_table(
-    path: Path, given: str | None, table_format: str | None, reading: Reading
-) -> SynonymTable:
-    cells = _count_cells(path, reading)
-    given = thesauri.mythes_encoding(path) or (given and checked_encoding(given))
-    encoding = detect_encoding(path, given, has_option=True, strict=True)
-    if not encoding.startswith("utf-8"):
-        reading.remark(f"The encoding is {encoding}.")
-    if table_format in ("json", "jsonl") or (not table_format and _is_json(path, encoding)):
-        as_lines = bool(re.search(r"\b(jsonl|ndjson)\b", table_format or path.name.lower()))
-        text = "".join(read_lines(path, encoding, pieces=True))
-        return json_table(text, path, reading, as_lines=as_lines)
-    reading.check_items(cells)
-    chosen = table_format or _format(path, encoding)
-    if reader := _LINE_READERS.get(chosen):
+    """`marks` tell about how many cells there are, so that too many are refused before parsing."""
+    reading.remarks |= dict.fromkeys(file.remarks)
+    separators = marks[b","] + marks[b";"] + marks[b"|"]
+    is_json = ".json" in file.path.name.lower() or _JSON_START.match(file.start())
+    if table_format in ("json", "jsonl") or (not table_format and is_json):
+        reading.check_items(separators + sum(marks[mark] for mark in _JSON_MARKS))
+        as_lines = re.search(r"\b(jsonl|ndjson)\b", table_format or file.path.name.lower())
+        return table_in_json(file, reading, as_lines=bool(as_lines))
+    lines = max(marks[b"\n"], marks[b"\r"])
+    separators += marks[b"\t"] - 2 * marks[b"|||"]
+    reading.check_items(lines + (marks[b" "] if 2 * separators < lines else separators))
+    chosen = table_format or _format(file)
+    if parse := _LINE_FORMATS.get(chosen):
         # A word of a MyThes file may begin with #, and its meanings follow it.
-        lines = thesauri.content_lines(path, encoding, comments=chosen == "mythes")
-        return reading.table(reader(lines, reading))
-    return reading.table(sheets.delimited_entries(path, encoding, reading, table_format))
+        content = thesauri.content_lines(file, comments=chosen == "mythes")
+        return reading.table(parse(content, reading))
+    return reading.table(sheets.delimited_entries(file, reading, table_format))
 
 
-def _is_json(path: Path, encoding: str) -> bool:
-    pieces = read_lines(path, encoding, pieces=True)
-    start = next((piece.lstrip() for piece in pieces if piece.strip()), "")
-    is_ppdb = re.match(r'\[[^\s"]*\]\s*\|\|\|', start)
-    return ".json" in path.name.lower() or (start.startswith(("{", "[")) and not is_ppdb)
-
-
-def _count_cells(path: Path, reading: Reading) -> int:
-    """About how many the file has, so that too large a one is refused before it is parsed."""
-    lines = marks = spaces = 0
+def _count_marks(path: Path, name: str) -> Counter[bytes]:
+    """How often a file has each of the `_MARKS`, if it is within the limit on its size."""
+    marks: Counter[bytes] = Counter()
     with open_bytes(path) as file:
         while block := file.read(_BLOCK_BYTES):
             if file.tell() > MAX_TABLE_BYTES:
                 raise InputError(
-                    f"{reading.name} is larger, once unpacked, than the limit of "
+                    f"{name} is larger, once unpacked, than the limit of "
                     f"{MAX_TABLE_BYTES // 10**6} MB for a synonym table. Keep only the entries "
                     "for the words of your data."
                 )
-            lines += max(block.count(b"\n"), block.count(b"\r"))
-            marks += sum(map(block.count, b",;|\t")) - 2 * block.count(b"|||")
-            spaces += block.count(b" ")
-    return lines + (spaces if 2 * marks < lines else marks)
+            marks.update({mark: block.count(mark) for mark in _MARKS})
+    return marks
 
 
-def _format(path: Path, encoding: str) -> str:
-    """The format of a text file. A reader refuses each line that does not fit its format."""
-    top = [line for _, line in islice(thesauri.content_lines(path, encoding), _SAMPLE_LINES)]
+def _format(file: TextFile) -> str:
+    """The format of a text file. Each line that does not fit it is then refused."""
+    top = [line for _, line in islice(thesauri.content_lines(file), SAMPLE_ROWS)]
     if thesauri.is_mythes(top):
         return "mythes"
-    title = f"{path.name} {next(read_lines(path, encoding), '')}"
+    title = f"{file.path.name} {next(file.lines(), '')}"
     if "openthesaurus" in title.lower() and any(";" in line for line in top):
         return "openthesaurus"
     if 2 * sum("|||" in line.strip("|") for line in top) > len(top):
         return "ppdb"
     has_separator = False
-    for _, line in thesauri.content_lines(path, encoding):
+    for _, line in thesauri.content_lines(file):
         if _SOLR_RULE.match(line):
             return "solr"
         has_separator = has_separator or any(mark in line for mark in ",;|\t")

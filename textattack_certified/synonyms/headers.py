@@ -34,31 +34,31 @@ _OTHER_NAME = re.compile(
 class Header(NamedTuple):
     """The positions of the words' name and of the synonyms' names.
 
-    `is_doubtful`: the row could as well be a word and its synonyms.
+    `is_ambiguous`: the row could as well be a word and its synonyms.
     """
 
     word: int
     synonyms: tuple[int, ...]
-    is_doubtful: bool = False
+    is_ambiguous: bool = False
 
 
-def plain_name(name: str) -> str:
+def field_name(name: str) -> str:
     """`Synonym_1`, `synonym.1` and `Synonym(s)` as `synonym 1` and `synonyms`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:*-]+", " ", name.replace("(s)", "s"))
     return " ".join(spaced.lower().split())
 
 
 def is_index_name(name: str) -> bool:
-    return _INDEX_NAME.fullmatch(plain_name(name)) is not None
+    return _INDEX_NAME.fullmatch(field_name(name)) is not None
 
 
 @lru_cache(maxsize=64)
-def find_header(cells: tuple[str, ...]) -> Header | None:
+def parse_header(cells: tuple[str, ...]) -> Header | None:
     """What these cells name, if they are or may be a header.
 
-    Many names are ordinary words too, so `entry,candidate` and `vital,key,substitute` are doubtful.
+    Many names are ordinary words too: `entry,candidate` and `vital,key,substitute` are ambiguous.
     """
-    names = [plain_name(cell) for cell in cells]
+    names = [field_name(cell) for cell in cells]
     words = [column for pattern in _WORD_NAMES for column in _matching(pattern, names)]
     synonyms = _matching(_SYNONYM_NAME, names)
     words += _matching(_LOOSE_WORD_NAME, names)

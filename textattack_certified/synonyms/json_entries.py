@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ..support.console import note
-from ..support.errors import InputError, brief, excerpt
+from ..support.errors import InputError, excerpt
 from ..support.files import check_version, damaged
+from ..support.limits import MAX_JSON_CHARACTERS
+from ..tabular.decoding import TextFile
+from ..tabular.json_files import json_values
 from ..threat.table import FORMAT_VERSION, SynonymTable
 from .entries import Entry, Reading, listed, table_of_answers, trimmed
-from .headers import find_header, plain_name
+from .headers import field_name, parse_header
 
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _KEY = re.compile(r'"([^"]*+)"\s*+:')
 _RECORD = '{"word": "good", "synonyms": ["fine", "nice"]}'
 # An object with more keys than this is not a record, whatever the keys are.
@@ -26,24 +28,22 @@ class _Object(list[tuple[str, Any]]):
     """A JSON object that keeps repeated keys: a later one must not hide an earlier one's swaps."""
 
 
-def json_table(text: str, path: Path, reading: Reading, *, as_lines: bool) -> SynonymTable:
+def table_in_json(file: TextFile, reading: Reading, *, as_lines: bool) -> SynonymTable:
     """The table in one JSON value or in several. `as_lines` takes a lone value for one line."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    reading.check_items(sum(map(text.count, (*",;|[{", "\\t", "\\r", "\\n"))))
-    values = _values(text, reading)
+    values = json_values(file, json.JSONDecoder(object_pairs_hook=_Object))
     top = list(islice(values, 2))
     whole = top[0][1] if len(top) == 1 else None
     if isinstance(whole, _Object) and isinstance(dict(whole).get("format_version"), int):
         if "attackers" in dict(whole):
             raise InputError(
-                f"{path} holds the threat {excerpt(dict(whole).get('name'))}, which is more than a "
-                "synonym table. Give it to --threat (in Python, threat=)."
+                f"{file.path} holds the threat {excerpt(dict(whole).get('name'))}, which is more "
+                "than a synonym table. Give it to --threat (in Python, threat=)."
             )
-        return _stored_table(dict(whole), path)
+        return _stored_table(dict(whole), file.path)
     if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole):
         reading.layout = "a JSON object of words and their synonyms, one way"
-        lines = enumerate(text.split("\n"), 1)
-        places = {key: f"line {number}" for number, line in lines for key in _KEY.findall(line)}
+        lines = enumerate(file.lines(MAX_JSON_CHARACTERS), 1)
+        places = {key: number for number, line in lines for key in _KEY.findall(line)}
         return reading.table(word_entry(places.get(pair[0]), *pair, reading) for pair in whole)
     if type(whole) is list and all(isinstance(item, list) for item in whole):
         reading.layout = "a JSON list of entries, one way"
@@ -53,31 +53,13 @@ def json_table(text: str, path: Path, reading: Reading, *, as_lines: bool) -> Sy
     return reading.table(_item_entries(chain(top, values), reading))
 
 
-def _values(text: str, reading: Reading) -> Iterator[tuple[str, Any]]:
-    decoder = json.JSONDecoder(object_pairs_hook=_Object)
-    line = 1
-    start = 0
-    end = 0
-    while found := _NOT_SPACE.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = error if isinstance(error, json.JSONDecodeError) else brief(error)
-            raise InputError(
-                f"{reading.name} is not valid JSON ({cause}). Correct it there."
-            ) from None
-        yield f"line {line}", value
-
-
 def _is_lone_record(pairs: _Object) -> bool:
     """A table may well have the keys `word` and `synonyms`, but only among many others."""
-    names = {plain_name(key) for key, _ in pairs[:6]}
+    names = {field_name(key) for key, _ in pairs[:6]}
     return len(pairs) <= 5 and "word" in names and not names.isdisjoint({"synonym", "synonyms"})
 
 
-def word_entry(place: str | None, word: Any, value: Any, reading: Reading) -> Entry:
+def word_entry(place: int | str | None, word: object, value: object, reading: Reading) -> Entry:
     """`value` is null, a string, or a list or an object in which a word may have a score."""
     place = place or f"key {excerpt(word)}"
     word = str(word) if type(word) is int else word
@@ -101,7 +83,7 @@ def _without_score(item: Any) -> Any:
     return item[0] if is_pair and type(item[1]) in (int, float) else item
 
 
-def _item_entries(items: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[Entry]:
+def _item_entries(items: Iterable[tuple[int | str, Any]], reading: Reading) -> Iterator[Entry]:
     for place, item in items:
         if isinstance(item, _Object):
             yield from _object_entries(place, item, reading)
@@ -113,10 +95,10 @@ def _item_entries(items: Iterable[tuple[str, Any]], reading: Reading) -> Iterato
             )
 
 
-def _object_entries(place: str, pairs: _Object, reading: Reading) -> Iterator[Entry]:
+def _object_entries(place: int | str, pairs: _Object, reading: Reading) -> Iterator[Entry]:
     keys = tuple(key for key, _ in pairs)
-    header = find_header(keys) if len(keys) <= _MOST_FIELDS else None
-    is_cut_short = "word" in map(plain_name, keys)  # {"word": "good"}, unlike {"good": "fine"}.
+    header = parse_header(keys) if len(keys) <= _MOST_FIELDS else None
+    is_cut_short = "word" in map(field_name, keys)  # {"word": "good"}, unlike {"good": "fine"}.
     if header and keys.count(keys[header.word]) == 1:
         for column, (key, value) in enumerate(pairs):
             if column in header.synonyms:

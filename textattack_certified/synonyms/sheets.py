@@ -2,24 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice, product
-from pathlib import Path
-from typing import Any
 
 from ..support.errors import InputError, excerpt
-from ..support.limits import MAX_TABLE_BYTES
 from ..tabular import delimited
-from ..tabular.decoding import read_lines
-from ..tabular.workbooks import NOTES_TITLE, Unreadable, open_sheets, sheet_rows
-from .columns import Row, has_header, row_entries
+from ..tabular.decoding import TextFile
+from ..tabular.rows import SAMPLE_ROWS, Row
+from ..tabular.workbooks import Unreadable, Worksheet
+from .columns import has_header, row_entries
 from .entries import Entry, Reading, unquoted
-from .headers import find_header
+from .headers import parse_header
 from .thesauri import Lines, content_lines
 
 # Whether a format of rows begins with an index. For the other formats, the rows show it.
 INDEXED: dict[str | None, bool] = {"rows": False, "indexed": True}
-_SAMPLE_LINES = 200
 _HEADER_LINES = 5
 _MOST_NAMES = 50
 _FIRST_SEPARATOR = re.compile(r'(?:"[^"]*"|[^,;|])*+([,;|])')
@@ -27,19 +25,15 @@ _SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 
 
 def delimited_entries(
-    path: Path, encoding: str, reading: Reading, table_format: str | None
+    file: TextFile, reading: Reading, table_format: str | None
 ) -> Iterator[Entry]:
-    dialect, _ = delimited.sniff(path, encoding, lambda _: False, _separator(path, encoding))
+    dialect, _ = delimited.sniff(file, lambda _: False, _separator(file))
     separators = _SEPARATOR_NAMES.get(dialect.separator, excerpt(dialect.separator))
     reading.layout = f"rows of a word and its synonyms, separated by {separators}, one way"
-
-    def rows() -> Iterator[Row]:
-        for line, cells in delimited.records(path, encoding, dialect):
-            yield Row(f"line {line}", cells)
-
+    rows = partial(delimited.records, file, dialect)
     if dialect.separator == "," and table_format is None and not has_header(rows()):
         reading.remark("If a row's words all stand for one another, give --table-format solr.")
-    is_csv = table_format or ".csv" in path.name.lower()
+    is_csv = table_format or ".csv" in file.path.name.lower()
     if dialect.separator == ";" and not is_csv and not has_header(rows()):
         raise InputError(
             f"{reading.name} has words separated by semicolons, and no header. Give --table-format "
@@ -49,13 +43,13 @@ def delimited_entries(
     return row_entries(rows(), reading, INDEXED.get(table_format))
 
 
-def _separator(path: Path, encoding: str) -> str:
+def _separator(file: TextFile) -> str:
     """Tabs, a header's separator, or what most often ends the first cell, which lists nothing."""
-    if any("\t" in line for _, line in content_lines(path, encoding)):
+    if any("\t" in line for _, line in content_lines(file)):
         return "\t"
-    lines = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
+    lines = list(islice(file.lines(), SAMPLE_ROWS))
     for line, separator in product(lines[:_HEADER_LINES], ",;|"):
-        if find_header(tuple(map(unquoted, line.split(separator, _MOST_NAMES)))):
+        if parse_header(tuple(map(unquoted, line.split(separator, _MOST_NAMES)))):
             return separator
     found = (_FIRST_SEPARATOR.match(line) for line in lines if not line.startswith("# "))
     counts = Counter(match[1] for match in found if match)
@@ -79,29 +73,30 @@ def pair_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
         yield entry
 
 
-def workbook_entries(path: Path, reading: Reading, table_format: str | None) -> Iterator[Entry]:
+def workbook_entries(
+    sheets: Sequence[Worksheet], reading: Reading, table_format: str | None
+) -> Iterator[Entry]:
     """Of several sheets, each must have a header or be named as notes are."""
     reading.layout = "a workbook's rows of a word and its synonyms, one way"
-    with open_sheets(path, reading.name, limit=MAX_TABLE_BYTES) as book:
-        sheets = {title: rows for title in book if (rows := _filled_rows(path, title, reading))}
-    for title, rows in sheets.items():
-        if len(sheets) == 1 or has_header(rows):
+    filled = {sheet: rows for sheet in sheets if (rows := _filled_rows(sheet, reading))}
+    for sheet, rows in filled.items():
+        if len(filled) == 1 or has_header(rows):
             yield from row_entries(rows, reading, INDEXED.get(table_format))
-        elif NOTES_TITLE.fullmatch(title):
-            reading.remark(f"Not reading the sheet {excerpt(title)}.")
+        elif sheet.is_notes:
+            reading.remark(f"Not reading the sheet {excerpt(sheet.title)}.")
         else:
             raise reading.refusal(
-                f"sheet {excerpt(title)}",
+                f"sheet {excerpt(sheet.title)}",
                 "the workbook has several sheets, and this one has no header. Name its columns "
                 "word and synonyms to have it read, or name the sheet Notes to have it left out.",
             )
 
 
-def _filled_rows(path: Path, title: str, reading: Reading) -> list[Row]:
+def _filled_rows(sheet: Worksheet, reading: Reading) -> list[Row]:
     rows = []
     cell_count = 0
-    for number, values in sheet_rows(path, reading.name, title):
-        place = f"row {number} of sheet {excerpt(title)}"
+    for number, values in sheet.rows():
+        place = f"row {number} of sheet {excerpt(sheet.title)}"
         for value in values:
             if isinstance(value, Unreadable):
                 raise reading.refusal(place, value.problem)
@@ -113,7 +108,7 @@ def _filled_rows(path: Path, title: str, reading: Reading) -> list[Row]:
     return rows
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     """A spreadsheet turns the words `true` and `false` into truth values."""
     if isinstance(value, bool):
         return str(value).lower()

@@ -19,12 +19,13 @@ from ..support.errors import InputError, excerpt, nearest
 from ..support.files import cache_folder
 from ..support.files.writing import write_json
 from ..support.interop import import_textattack
-from ..tabular.decoding import read_lines
+from ..support.user_code import run_file
 from ..tabular.workbooks import is_workbook
 from ..threat.table import TABLE, SynonymTable
-from .entries import build_table
-from .files import read_table, table_from_pairs
-from .transformations import WordSource, table_from_file, table_of
+from .entries import Reading
+from .files import read_table
+from .json_entries import word_entry
+from .transformations import WordSource, table_defined, table_of
 
 JIA = Remote(
     "https://raw.githubusercontent.com/robinjia/certified-word-sub/"
@@ -40,7 +41,7 @@ _STARTER = Path(__file__).parents[1] / "assets" / "starter-synonyms.txt"
 
 
 def load_table(
-    source: Any,
+    source: object,
     words: WordSource | None = None,
     *,
     table_format: str | None = None,
@@ -72,11 +73,11 @@ def load_table(
             "option out."
         )
     if isinstance(source, Mapping):
-        return table_from_pairs(source.items(), "the given table", skip_phrases)
+        return _table_of_mapping(source, skip_phrases)
     if skip_phrases:
         raise InputError("--skip-phrases is for a table's file or a dictionary. Leave it out.")
     if path:
-        return table_from_file(path, words)
+        return table_defined(run_file(path), path, words)
     if isinstance(source, SynonymTable):
         return source
     if isinstance(source, str):
@@ -84,7 +85,16 @@ def load_table(
     return table_of(source, (), type(source).__name__, words)
 
 
-def reads_text(source: Any) -> bool:
+def _table_of_mapping(synonyms: Mapping[object, object], skip_phrases: bool) -> SynonymTable:
+    """Its items are checked as those of a JSON object are."""
+    reading = Reading("the given table", skip_phrases)
+    table = reading.table(word_entry(None, *item, reading) for item in synonyms.items())
+    if omissions := reading.omissions():
+        note(" ".join([f"Read {reading.name}.", *omissions]))
+    return table
+
+
+def reads_text(source: object) -> bool:
     """Whether `source` is a table in a text file, to which `encoding` may apply."""
     if not isinstance(source, str | os.PathLike) or source in TABLE_NAMES:
         return False
@@ -92,7 +102,7 @@ def reads_text(source: Any) -> bool:
     return os.path.isfile(path) and path.suffix != ".py" and not is_workbook(path, path.name)
 
 
-def _file_of(source: Any) -> Path | None:
+def _file_of(source: object) -> Path | None:
     """The file that `source` names, or None if it is something other than a path."""
     if not isinstance(source, str | os.PathLike) or (isinstance(source, str) and source in _NAMED):
         return None
@@ -109,9 +119,7 @@ def _file_of(source: Any) -> Path | None:
 
 
 def _starter() -> SynonymTable:
-    """Each line of the file is a group of words that can all stand for one another."""
-    groups = [line.split() for line in read_lines(_STARTER) if not line.startswith("#")]
-    return build_table("starter", ((word, group) for group in groups for word in group))
+    return read_table(_STARTER, "starter", table_format="groups", quiet=True)
 
 
 def _jia() -> SynonymTable:

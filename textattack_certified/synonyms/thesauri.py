@@ -7,12 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..support.errors import excerpt
-from ..tabular.decoding import read_lines
+from ..tabular.decoding import TextFile
 from ..tabular.unpacking import open_bytes
 from .entries import Entry, Reading, is_key, listed, trimmed, unquoted
-from .headers import Header, find_header
+from .headers import Header, parse_header
 
-Lines = Iterator[tuple[str, str]]  # Each line's place and text.
+Lines = Iterator[tuple[int, str]]  # Each line's number and text.
 
 LIST_LINE = re.compile(r"([^,;|\t:<>\u2192]+?)(?::|--?>|\u2192)(.*)")
 # A row's number, `#1`, and a spreadsheet's error, `#REF!`, begin no comment. Markdown's fences do.
@@ -35,12 +35,12 @@ def is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
 
 
-def content_lines(path: Path, encoding: str, *, comments: bool = False) -> Lines:
+def content_lines(file: TextFile, *, comments: bool = False) -> Lines:
     """The lines that are not empty, trimmed. Comments come only with `comments`."""
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(file.lines(), 1):
         text = trimmed(line)
         if text and (comments or not is_comment(text)):
-            yield f"line {number}", text
+            yield number, text
 
 
 def solr_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
@@ -99,8 +99,8 @@ def ppdb_entries(lines: Lines, reading: Reading) -> Iterator[Entry]:
             fields = fields[1:3]
         if len(fields) < 2 or not all(fields[:2]):
             raise reading.refusal(place, "expected `good ||| fine`. Correct the line.")
-        if count == 0 and find_header(tuple(fields)) == Header(0, (1,)):
-            reading.remark(f"The header is {place}.")
+        if count == 0 and parse_header(tuple(fields)) == Header(0, (1,)):
+            reading.remark(f"The header is line {place}.")
             continue
         further = [field for field in fields[2:] if not _PPDB_ANNOTATION.fullmatch(field)]
         synonyms = [item for field in [fields[1], *further] for item in listed(field)]

@@ -12,7 +12,6 @@ import numpy as np
 from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
 from ..support.interop import import_textattack
-from ..support.user_code import run_file
 from ..threat.table import SynonymTable
 from ..threat.words import casings, fold_case, has_chinese, splitter
 from .entries import table_of_answers
@@ -21,12 +20,8 @@ from .entries import table_of_answers
 WordSource = Callable[[], Iterable[str]]
 
 
-def table_from_file(path: Path, words: WordSource | None) -> SynonymTable:
-    """Run a Python file that defines `transformation` and, if it likes, `constraints`."""
-    return table_defined(run_file(path), path, words)
-
-
 def table_defined(defined: dict[str, Any], path: Path, words: WordSource | None) -> SynonymTable:
+    """The table of a Python file that defines `transformation` and, if it likes, `constraints`."""
     if "transformation" not in defined:
         raise InputError(
             f"{path} must define `transformation`, a TextAttack word swap. A file that defines "

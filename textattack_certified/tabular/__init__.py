@@ -1,1 +1,1 @@
-"""One reader of tables: a user's file as text, and as rows of cells."""
+"""Tables from users' files and from Python objects, whatever their columns mean."""

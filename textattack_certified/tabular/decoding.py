@@ -1,16 +1,21 @@
-"""The lines of a user's text file. Unicode is read as it is, and a code page has to be named."""
+"""The lines of a user's text file. Unicode is read as it is, and a code page has to be named.
+
+chardet only advises on that name. It misjudges many short files, and a synonym table that is read
+in the wrong code page swaps nothing, so that every text is certified.
+"""
 
 import codecs
 import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import filterfalse, islice
 from pathlib import Path
 
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_LINE_CHARACTERS
-from .unpacking import open_bytes
+from .unpacking import COMPRESSED_SUFFIXES, open_bytes
 
 _PIECE_CHARACTERS = 1 << 20
 _LINES_SHOWN_TO_CHARDET = 100
@@ -28,10 +33,63 @@ _SHARED_LETTERS = re.compile("(?<=[a-z])[\udce4\udce9\udcf6\udcfc]+")
 codecs.register_error("mark-bad-bytes", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
 
 
+@dataclass(frozen=True)
+class TextFile:
+    """A file whose encoding is known. `name` is what messages call it."""
+
+    path: Path
+    name: str
+    encoding: str
+
+    @property
+    def suffix(self) -> str:
+        """Such as `.csv`, for `a.CSV` and for `a.csv.gz`."""
+        is_packed = self.path.suffix.lower() in COMPRESSED_SUFFIXES
+        return (Path(self.path.stem) if is_packed else self.path).suffix.lower()
+
+    @property
+    def remarks(self) -> list[str]:
+        return [] if self.encoding.startswith("utf-8") else [f"The encoding is {self.encoding}."]
+
+    def lines(self, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+        """Lines with their endings. Only CR, LF and CRLF end a line: U+0085 and U+2028 do not."""
+        with open_bytes(self.path) as file:
+            text = io.TextIOWrapper(file, self.encoding, errors="mark-bad-bytes", newline="")
+            for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+                if len(line) > longest:
+                    raise InputError(
+                        f"{self.path}, line {number}: the line is longer than the limit of "
+                        f"{longest:,} characters. Put one record on each line."
+                    )
+                if "\0" in line:
+                    raise InputError(
+                        f"{self.path}, line {number}: there is a NUL character, which "
+                        f"{self.encoding} text does not have. Remove it or, if the file is UTF-16, "
+                        "give --encoding utf-16-le."
+                    )
+                if (bad := line.find("\udcff")) >= 0:
+                    raise InputError(
+                        f"{self.path}, line {number}: this is not {self.encoding} text, after "
+                        f"{excerpt(line[:bad][-30:])}. Correct the character there."
+                    )
+                yield line.removeprefix("\ufeff") if number == 1 else line
+
+    def start(self) -> str:
+        """The first characters that are not white space. It reads no long line to its end."""
+        with open_bytes(self.path) as file:
+            text = io.TextIOWrapper(file, self.encoding, errors="replace")
+            return text.read(_PIECE_CHARACTERS).removeprefix("\ufeff").lstrip()
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a file that --encoding does not apply to."""
+    return TextFile(path, str(path), detect_encoding(path)).lines()
+
+
 def checked_encoding(name: str) -> str:
     """An encoding that the user named, if Python knows it."""
     try:
-        _decoded(b"a", name)
+        b"a".decode(name, "mark-bad-bytes")
     except (LookupError, ValueError, TypeError):
         raise InputError(
             f"There is no encoding {excerpt(name)}. Give --encoding a name such as utf-8, cp1252, "
@@ -59,7 +117,7 @@ def detect_encoding(
         return f"{name}-le" if name in ("utf-16", "utf-32") else given
     if not strict and all(_SHARED_LETTERS.sub("", line).isascii() for line in _as_utf8(path)):
         return "cp1252"
-    raise _code_page_in_doubt(path, has_option)
+    raise _unknown_code_page(path, has_option)
 
 
 def _as_utf8(path: Path) -> Iterator[str]:
@@ -81,7 +139,7 @@ def _is_utf8(path: Path, has_given: bool) -> bool:
     return not bad or good > bad
 
 
-def _code_page_in_doubt(path: Path, has_option: bool) -> InputError:
+def _unknown_code_page(path: Path, has_option: bool) -> InputError:
     import chardet
 
     lines = ((n, line) for n, line in enumerate(_as_utf8(path), 1) if _BAD_BYTE.search(line))
@@ -98,42 +156,8 @@ def _code_page_in_doubt(path: Path, has_option: bool) -> InputError:
     )
 
 
-def _decoded(content: bytes, encoding: str) -> str:
-    return content.decode(encoding, "mark-bad-bytes")
-
-
 def _word(content: bytes, encoding: str) -> str:
     """Of the first words, the one that has most kinds of characters beyond ASCII, quoted."""
-    words = re.split(r'[\s,;|"]', _decoded(content, encoding), maxsplit=1000)[:1000]
+    text = content.decode(encoding, "mark-bad-bytes")
+    words = re.split(r'[\s,;|"]', text, maxsplit=1000)[:1000]
     return excerpt(max(words, key=lambda word: sum(not c.isascii() for c in set(word))), 30)
-
-
-def read_lines(path: Path, encoding: str | None = None, *, pieces: bool = False) -> Iterator[str]:
-    """Lines with their endings. Only CR, LF and CRLF end a line: U+0085 and U+2028 do not.
-
-    `encoding` is what `detect_encoding` gave. With `pieces`, a long line comes in parts, and there
-    is no limit on its length.
-    """
-    encoding = encoding or detect_encoding(path)
-    longest = _PIECE_CHARACTERS if pieces else MAX_LINE_CHARACTERS + 1
-    with open_bytes(path) as file:
-        text = io.TextIOWrapper(file, encoding, errors="mark-bad-bytes", newline="")
-        number = 1
-        while line := text.readline(longest):
-            if len(line) > MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"{path}, line {number}: the line is longer than the limit of "
-                    f"{MAX_LINE_CHARACTERS:,} characters. Put one record on each line."
-                )
-            if "\0" in line:
-                raise InputError(
-                    f"{path}, line {number}: there is a NUL character, which {encoding} text does "
-                    "not have. Remove it or, if the file is UTF-16, give --encoding utf-16-le."
-                )
-            if (bad := line.find("\udcff")) >= 0:
-                raise InputError(
-                    f"{path}, line {number}: this is not {encoding} text, after "
-                    f"{excerpt(line[:bad][-30:])}. Correct the character there."
-                )
-            yield line.removeprefix("\ufeff") if number == 1 else line
-            number += line.endswith(("\r", "\n"))

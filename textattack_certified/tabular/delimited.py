@@ -1,4 +1,9 @@
-"""Comma-, semicolon-, tab- and bar-separated files, as people save them."""
+"""Comma-, semicolon-, tab- and bar-separated files, as people save them.
+
+The `csv` module parses them, but the dialect is found here. Of the 500 files of
+tests/data/test_data_dialects.py, `csv.Sniffer` misreads 23 and CleverCSV 3, with no warning.
+CleverCSV also takes a quote that never closes for text, and neither tells a table from prose.
+"""
 
 import csv
 import re
@@ -6,15 +11,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError
 from ..support.limits import MAX_LINE_CHARACTERS
-from .decoding import read_lines
+from .decoding import TextFile
+from .rows import SAMPLE_ROWS, Row
 
 SEPARATORS = "\t,;|"
-_SAMPLE_LINES = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FIELD = r'(?:"(?:[^"]|"")*+"|[^"\t]*+)'
 # A formula, with any guards that it has. No text begins so by chance, as '@name' in quotes might.
@@ -40,10 +44,10 @@ class Dialect:
     padded: bool = False
 
 
-def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+def records(file: TextFile, dialect: Dialect) -> Iterator[Row]:
     """Each record, with the line that it starts on. `dialect` is what `sniff` found."""
     reader = csv.reader(
-        read_lines(path, encoding),
+        file.lines(),
         delimiter=dialect.separator,
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
         skipinitialspace=dialect.spaced,
@@ -53,7 +57,7 @@ def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, 
     try:
         for cells in reader:
             if line > 1 or not _EXCEL_HINT.fullmatch(dialect.separator.join(cells)):
-                yield line, [cell.rstrip(" ") for cell in cells] if dialect.padded else cells
+                yield Row(line, [cell.rstrip(" ") for cell in cells] if dialect.padded else cells)
             line = reader.line_num + 1
     except csv.Error as error:
         closes_early = "expected after" in str(error) and reader.line_num == line
@@ -61,8 +65,8 @@ def records(path: Path, encoding: str, dialect: Dialect) -> Iterator[tuple[int, 
             "has text after a closing quote" if closes_early else "opens a quote that never closes"
         )
         raise InputError(
-            f"{path}: line {line} {problem}. Put quotes around the whole field, and write each "
-            'quote inside it twice ("").'
+            f"{file.path}: line {line} {problem}. Put quotes around the whole field, and write "
+            'each quote inside it twice ("").'
         ) from None
 
 
@@ -76,14 +80,14 @@ def unguarded(cell: str) -> str:
 
 
 def sniff(
-    path: Path, encoding: str, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
+    file: TextFile, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
 ) -> tuple[Dialect, float]:
     """The likeliest dialect, and the share of the first records that it splits evenly.
 
     A separator that shows a header of several columns scores above 1.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    lines = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
+    lines = list(islice(file.lines(), SAMPLE_ROWS))
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         separators = hint[1]
     scores = {separator: _score(lines, separator, is_header) for separator in separators}
@@ -91,7 +95,7 @@ def sniff(
     start = "".join([line for line in lines if separator in line][:20])
     spaced = separator != "\t" and start.count(separator) == start.count(f"{separator} ")
     padded = spaced and 0 < start.count(separator) == start.count(f" {separator} ")
-    quoted = separator != "\t" or _quotes_are_syntax(path, encoding)
+    quoted = separator != "\t" or _quotes_are_syntax(file)
     return Dialect(separator, quoted, spaced, padded), scores[separator]
 
 
@@ -102,7 +106,7 @@ def _score(lines: list[str], separator: str, is_header: Callable[[list[str]], bo
         try:
             parsed = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
             rows = [cells for cells in parsed if any(map(str.strip, cells))]
-        except csv.Error:  # A field past the parser's default limit: count separators instead.
+        except csv.Error:  # A field past the parser's limit: count separators instead.
             rows = [line.split(separator) for line in lines]
         if widths := Counter(len(cells) for cells in rows if len(cells) > 1):
             header = any(len(cells) > 1 and is_header(cells) for cells in rows[:20])
@@ -110,7 +114,7 @@ def _score(lines: list[str], separator: str, is_header: Callable[[list[str]], bo
     return best
 
 
-def _quotes_are_syntax(path: Path, encoding: str) -> bool:
+def _quotes_are_syntax(file: TextFile) -> bool:
     """Whether the quotes of a tab-separated file enclose fields, or are plain characters.
 
     Spreadsheets quote fields. GLUE's files, and most that scripts write, have bare quotes in their
@@ -118,7 +122,7 @@ def _quotes_are_syntax(path: Path, encoding: str) -> bool:
     """
     opens_field = False
     obeys_rules = True
-    for line in read_lines(path, encoding):
+    for line in file.lines():
         if '"' in line:
             opens_field = opens_field or line.startswith('"') or '\t"' in line
             obeys_rules = obeys_rules and bool(_WELL_QUOTED.fullmatch(line.rstrip("\r\n")))
@@ -126,7 +130,7 @@ def _quotes_are_syntax(path: Path, encoding: str) -> bool:
         return opens_field
 
     def widths(dialect: Dialect) -> set[int]:
-        return {len(cells) for _, cells in records(path, encoding, dialect) if any(cells)}
+        return {len(cells) for _, cells in records(file, dialect) if any(cells)}
 
     try:
         return len(widths(Dialect("\t"))) < len(widths(Dialect("\t", quoted=False)))

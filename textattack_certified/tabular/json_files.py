@@ -1,123 +1,89 @@
-"""JSON and JSON Lines files, read a record at a time."""
+"""JSON Lines, which are read a line at a time, and JSON documents, which are read whole."""
 
+import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from ..support.errors import InputError
-from ..support.limits import MAX_LINE_CHARACTERS
-from .decoding import read_lines
+from ..support.limits import MAX_JSON_CHARACTERS
+from .decoding import TextFile
 from .rows import Row, Table, table_of_columns, table_of_items
 
-_GAP = re.compile(r"[\s,]*")
-_DECODER = json.JSONDecoder()
-_LEAST_READ = 1 << 16
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_VALUE_START = re.compile(r"[^\s,\ufeff]")
+_PLAIN_DECODER = json.JSONDecoder()
 
 
-def is_json(path: Path, encoding: str) -> bool:
-    """Whether a file begins as an object or a list of objects does."""
-    start = "".join(islice(read_lines(path, encoding, pieces=True), 5))
-    return re.match(r'\s*(\[\s*\{|\{\s*["}])', start) is not None
+def json_values(
+    file: TextFile, decoder: json.JSONDecoder = _PLAIN_DECODER
+) -> Iterator[tuple[int, Any]]:
+    """The values that follow one another in a file, each with the line that it starts on."""
+    lines = file.lines(MAX_JSON_CHARACTERS)
+    for number, line in enumerate(lines, 1):
+        try:
+            if not line.isspace():
+                yield number, decoder.decode(line)
+        except (ValueError, RecursionError):
+            rest = _joined(chain([line], lines), f"{file.name}, line {number}")
+            yield from _values_in(rest, number, file.name, decoder)
+
+
+def _joined(lines: Iterable[str], where: str) -> str:
+    text = io.StringIO(newline=None)  # Every line then ends in LF.
+    for line in lines:
+        text.write(line)
+        if text.tell() > MAX_JSON_CHARACTERS:
+            raise InputError(
+                f"{where} is not one JSON value, and the rest of the file is past the limit of "
+                f"{MAX_JSON_CHARACTERS:,} characters for one. Put one record on each line."
+            )
+    return text.getvalue()
+
+
+def _values_in(
+    text: str, line: int, name: str, decoder: json.JSONDecoder
+) -> Iterator[tuple[int, Any]]:
+    """`text` is the part of a file that begins on this `line`."""
+    start = end = 0
+    while found := _VALUE_START.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            problem = "it is nested too deeply, or a number is too long"
+            if isinstance(error, json.JSONDecodeError):
+                before = text[start : error.pos]
+                last = line + before.count("\n")
+                problem = f"{error.msg.removesuffix(' at')} at line {last}, column {error.colno}"
+                line += before.rstrip().count("\n")  # What is missing belongs after the last token.
+            raise InputError(
+                f"{name}, line {line}: this is not valid JSON ({problem}). Correct it."
+            ) from None
+        yield line, value
 
 
 def json_table(
-    path: Path,
-    encoding: str,
-    name: str,
-    is_text_name: Callable[[str], bool],
-    keys: Sequence[str] | None = None,
+    file: TextFile, is_record: Callable[[dict[str, Any]], bool], keys: Sequence[str] | None = None
 ) -> Table:
-    """A list of records, one record on each line, or one object that holds the whole table."""
-    in_array = _is_one_array(path, encoding)
+    """A list of records, one record on each line, or one object that holds the whole table.
 
-    def values() -> Iterator[tuple[int, Any]]:
-        return _values(read_lines(path, encoding, pieces=True), name, in_array)
-
-    if not in_array:
-        first = list(islice(values(), 2))
-        if len(first) == 1 and (table := _whole_document(first[0][1], name, is_text_name)):
-            return table
-    return table_of_items(name, values, "line", keys)
-
-
-def _is_one_array(path: Path, encoding: str) -> bool:
-    """JSON Lines of (text, label) pairs begin with a bracket too, but so does their next line."""
-    stripped = map(str.strip, read_lines(path, encoding, pieces=True))
-    filled = filter(None, stripped)
-    first = next(filled, "")
-    return first.startswith("[") and not (first.endswith("]") and next(filled, "").startswith("["))
+    `is_record` tells a file of one record from such an object. `keys` are as for `table_of_items`.
+    """
+    top = [value for _, value in islice(json_values(file), 2)]
+    whole = top[0] if len(top) == 1 else None
+    if isinstance(whole, list):
+        return table_of_items(file.name, lambda: enumerate(whole, 1), "record", keys)
+    may_be_table = isinstance(whole, dict) and whole and not is_record(whole)
+    table = _table_in_object(top[0], file.name) if may_be_table else None
+    return table or table_of_items(file.name, lambda: json_values(file), "line", keys)
 
 
-def _values(pieces: Iterator[str], name: str, in_array: bool) -> Iterator[tuple[int, Any]]:
-    """The values that follow one another in a file, or in its one array, with their lines."""
-    buffer = ""
-    start = 0  # Where in the buffer the next value is looked for.
-    line = 1
-    awaits_bracket = in_array
-
-    def refuse(problem: str, line: int) -> InputError:
-        return InputError(f"{name}, line {line}: this is not valid JSON ({problem}). Correct it.")
-
-    while True:
-        gap = _GAP.match(buffer, start)
-        assert gap is not None
-        line += buffer.count("\n", start, gap.end())
-        start = gap.end()
-        if awaits_bracket and start < len(buffer):
-            awaits_bracket = False
-            start += 1
-            continue
-        if in_array and buffer.startswith("]", start):
-            if buffer[start + 1 :].strip() or any(piece.strip() for piece in pieces):
-                raise refuse("more follows the end of the list", line)
-            return
-        try:
-            value, end = _DECODER.raw_decode(buffer, start)
-        except (ValueError, RecursionError) as error:
-            # Either the value is wrong, or the buffer ends inside it.
-            stop = getattr(error, "pos", start)
-            is_wrong = "\n" in buffer[stop:].rstrip()
-            more = "" if is_wrong else _read_more(pieces, len(buffer) - start, name, line)
-            if more:
-                buffer = buffer[start:] + more
-                start = 0
-            elif start == len(buffer) and not in_array:
-                return
-            else:
-                problem = getattr(error, "msg", "it is nested too deeply, or a number is too long")
-                raise refuse(problem, line + buffer[start:stop].rstrip().count("\n")) from None
-        else:
-            yield line, value
-            line += buffer.count("\n", start, end)
-            start = end
-
-
-def _read_more(pieces: Iterator[str], unfinished: int, name: str, line: int) -> str:
-    """As much again as the unfinished value has, so that a long one is parsed only a few times."""
-    if unfinished > MAX_LINE_CHARACTERS:
-        raise InputError(
-            f"{name}, line {line}: one JSON value is longer than the limit of "
-            f"{MAX_LINE_CHARACTERS:,} characters. Save the data as JSON Lines."
-        )
-    wanted = min(max(unfinished, _LEAST_READ), MAX_LINE_CHARACTERS + 1 - unfinished)
-    parts = []
-    while wanted > 0 and (piece := next(pieces, "")):
-        parts.append(piece)
-        wanted -= len(piece)
-    return "".join(parts)
-
-
-def _whole_document(content: Any, name: str, is_text_name: Callable[[str], bool]) -> Table | None:
+def _table_in_object(content: dict[str, Any], name: str) -> Table | None:
     """One object that holds a whole table, in the shapes that pandas and web services write."""
-    if not isinstance(content, dict) or not content:
-        return None
-    if any(is_text_name(key) and isinstance(value, str) for key, value in content.items()):
-        return None  # It is a single record.
-    if {"data", "annotations"} <= content.keys():
-        return None  # It is a single task of Label Studio.
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         if not all(isinstance(cells, list) for cells in content["data"]):
             raise InputError(f"{name}: with 'columns', each row of 'data' must be a list.")

@@ -1,4 +1,4 @@
-"""What every source is reduced to before its columns are chosen."""
+"""Rows of cells: what every source is reduced to before its columns are chosen."""
 
 import math
 import re
@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"\s*[+\u2212-]?\d+([.,]\d+)?\s*")
 
 
 class Row(NamedTuple):
-    """`place` is the row's number in its table's `unit`, or its file in a folder."""
+    """`place` is the row's number in its table's `unit`, or else says in words where it is."""
 
     place: int | str
     cells: Sequence[Any]
@@ -53,13 +53,17 @@ class Table:
         return place if isinstance(place, str) else f"{self.name}, {self.unit} {place}"
 
 
-def is_blank(cell: Any) -> bool:
+def place_name(place: int | str, unit: str = "line") -> str:
+    return place if isinstance(place, str) else f"{unit} {place}"
+
+
+def is_blank(cell: object) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
-def is_number(cell: Any) -> bool:
+def is_number(cell: object) -> bool:
     return isinstance(cell, int | float) or _NUMBER.fullmatch(str(cell)) is not None
 
 

@@ -1,4 +1,7 @@
-"""The bytes of a user's file, compressed or not, with a limit on what it unpacks to."""
+"""The bytes of a user's file, compressed or not, with a limit on what it unpacks to.
+
+xopen and zipfile do the unpacking. Neither has such a limit.
+"""
 
 import lzma
 import zipfile

@@ -3,20 +3,18 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, brief
-from ..support.limits import MAX_WORKBOOK_BYTES
+from .rows import Row
 from .unpacking import check_unpacked_size, open_bytes
 
-# The title of a sheet that describes the others.
-NOTES_TITLE = re.compile(
-    r"\s*(read[ _-]*me|notes?|about|info\w*|instructions?|cover|legend)\s*", re.I
-)
+_NOTES = re.compile(r"read[ _-]*me|notes?|about|info\w*|instructions?|cover|legend", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,21 @@ class Unreadable:
     """A cell without a usable value. It stops a run only if its column is read."""
 
     problem: str
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """One sheet of a workbook. `rows` starts a new pass over its rows."""
+
+    title: str
+    is_visible: bool
+    is_filled: bool
+    rows: Callable[[], Iterator[Row]]
+
+    @property
+    def is_notes(self) -> bool:
+        """Whether it has the title of a sheet that describes the others."""
+        return _NOTES.fullmatch(self.title.strip()) is not None
 
 
 def is_workbook(path: Path, name: str) -> bool:
@@ -34,11 +47,22 @@ def is_workbook(path: Path, name: str) -> bool:
     return magic == b"PK\x03\x04"
 
 
+def read_sheets(path: Path, name: str, limit: int) -> list[Worksheet]:
+    """A workbook's sheets, if it unpacks to no more than `limit` bytes."""
+    with _opened(path, name, limit) as book:
+        return [
+            Worksheet(
+                sheet.title,
+                is_visible=sheet.sheet_state == "visible",
+                is_filled=any(cell is not None for row in sheet.values for cell in row),
+                rows=partial(_rows, path, name, limit, sheet.title),
+            )
+            for sheet in book.worksheets
+        ]
+
+
 @contextmanager
-def open_sheets(
-    path: Path, name: str, saved_values: bool = False, limit: int = MAX_WORKBOOK_BYTES
-) -> Iterator[dict[str, Any]]:
-    """openpyxl's sheets by their titles, if the file unpacks to no more than `limit` bytes."""
+def _opened(path: Path, name: str, limit: int, saved_values: bool = False) -> Iterator[Any]:
     import openpyxl
 
     with open_bytes(path) as file:
@@ -54,7 +78,7 @@ def open_sheets(
                 book = openpyxl.load_workbook(file, read_only=True, data_only=saved_values)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs record too small a size.
-            yield {sheet.title: sheet for sheet in book.worksheets}
+            yield book
         except InputError:
             raise
         except Exception as error:  # openpyxl raises whatever the damage leads to.
@@ -64,19 +88,19 @@ def open_sheets(
             ) from None
 
 
-def sheet_rows(path: Path, name: str, title: str) -> Iterator[tuple[int, list[Any]]]:
-    """Each row with its number. A formula gives the value that was saved with it."""
+def _rows(path: Path, name: str, limit: int, title: str) -> Iterator[Row]:
+    """A formula gives the value that was saved with it."""
 
     def rows(saved_values: bool) -> Iterator[tuple[int, Any]]:
-        with open_sheets(path, name, saved_values) as sheets:
-            yield from enumerate(sheets[title].rows, 1)
+        with _opened(path, name, limit, saved_values) as book:
+            yield from enumerate(book[title].rows, 1)
 
     saved_rows = rows(saved_values=True)  # Opened at the first formula.
     for number, cells in rows(saved_values=False):
         saved = cells
         if any(cell.data_type == "f" for cell in cells):
             saved = next(row for place, row in saved_rows if place == number)
-        yield number, list(map(_value, cells, saved))
+        yield Row(number, list(map(_value, cells, saved)))
 
 
 def _value(cell: Any, saved: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset, Example
-from ..data.matching import check_same_class_numbers
+from ..data.selection import check_same_class_numbers
 from ..labels import Labels
 from ..models.base import Classifier
 from ..models.devices import usable_device

@@ -13,7 +13,7 @@ from ...labels import Label, whole_number
 from ...results import GOAL_ALREADY_MET, Record, Verdict
 from ...support.errors import InputError, excerpt
 from ...tabular import delimited
-from ...tabular.decoding import detect_encoding
+from ...tabular.decoding import TextFile, detect_encoding
 from ...threat.model import ThreatModel
 from ...threat.words import substitute
 
@@ -58,16 +58,16 @@ class LoggedAttack(NamedTuple):
         return answer == self.answer
 
 
-def _names(cells: list[str]) -> list[str]:
+def _names(cells: Sequence[str]) -> list[str]:
     return [cell.strip().lower().replace(" ", "_") for cell in cells]
 
 
 def read_log(path: Path) -> list[LoggedAttack]:
-    def is_header(cells: list[str]) -> bool:
+    def is_header(cells: Sequence[str]) -> bool:
         return set(_COLUMNS) <= set(_names(cells))
 
-    encoding = detect_encoding(path)
-    records = delimited.records(path, encoding, delimited.sniff(path, encoding, is_header)[0])
+    file = TextFile(path, str(path), detect_encoding(path))
+    records = delimited.records(file, delimited.sniff(file, is_header)[0])
     header = next((_names(cells) for _, cells in records if is_header(cells)), None)
     rows = []
     for line, cells in records:
