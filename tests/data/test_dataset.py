@@ -106,6 +106,14 @@ def test_bare_quotes_in_a_tsv_join_no_rows(tmp_path):
     assert read(written(tmp_path, "a.tsv", content)) == rows
 
 
+def test_a_spreadsheets_cell_with_a_tab_and_a_line_break_is_one_text(tmp_path):
+    content = 'text\tlabel\r\n"a fine\t1\nfilm"\t0\r\ndull\t0\r\n'
+    assert read(written(tmp_path, "a.tsv", content)) == [("a fine\t1\nfilm", 0), ("dull", 0)]
+    bare = [('"a fine', 1), ('film"', 0), ("dull", 0)]
+    for ending in ("\n", "\r\n"):
+        assert read(written(tmp_path, "a.tsv", ending.join(content.splitlines()))) == bare
+
+
 def test_plain_lines_and_single_columns(tmp_path, cli, fragile):
     lines = ["good, very good", "bad, so bad", '[1] "quoted\x85 on', "null"]
     assert read(written(tmp_path, "a.txt", "\n".join(lines) + "\n\n")) == [(t, None) for t in lines]

@@ -129,10 +129,16 @@ def _quotes_are_syntax(file: TextFile) -> bool:
     if not opens_field or obeys_rules:
         return opens_field
 
-    def widths(dialect: Dialect) -> set[int]:
-        return {len(cells) for _, cells in records(file, dialect) if any(cells)}
+    def widths(dialect: Dialect) -> Counter[int]:
+        return Counter(len(cells) if any(cells) else 0 for _, cells in records(file, dialect))
 
     try:
-        return len(widths(Dialect("\t"))) < len(widths(Dialect("\t", quoted=False)))
+        quoted = widths(Dialect("\t"))
     except InputError:
         return False
+    bare = widths(Dialect("\t", quoted=False))
+    # A spreadsheet ends each row with CRLF, and each line inside a cell with LF alone.
+    is_crlf = Counter(line.endswith("\r\n") for line in file.lines() if line.endswith("\n"))
+    if len(is_crlf) == 2 and is_crlf[False] == bare.total() - quoted.total():
+        return True
+    return len(quoted.keys() - {0}) < len(bare.keys() - {0})
