@@ -3,12 +3,15 @@
 import bz2
 import gzip
 import lzma
+import os
 import subprocess
 import sys
 import zipfile
 
 import pytest
 from xopen import xopen
+
+from textattack_certified.support.limits import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 
 from .test_dataset import COMMAS, ROWS, read, written
 
@@ -43,6 +46,10 @@ def zipped(path, member, megabytes):
 def oversized_files(folder):
     """Each file with what its refusal says. Streams that follow one another unpack as one."""
     unpacked = "unpacks to more than 100 MB"
+    too_many = "limit of 4,000,000"
+    group = ",".join(f"w{number}" for number in range(1000))
+    os.truncate(written(folder, "large-synonyms.json", "{"), 30 * MAX_TABLE_BYTES)
+    nested = b'{"a": [' + b"[]," * MAX_TABLE_ITEMS + b"[]]}"
     return {
         written(folder, "a.csv.gz", gzip.compress(MEGABYTE) * 4000): unpacked,
         written(folder, "a.csv.bz2", bz2.compress(bytes(10**6)) * 4000): unpacked,
@@ -52,6 +59,11 @@ def oversized_files(folder):
         written(folder, "a.json", b'[{"text": "' + b"a" * 250_000_000): "limit of 250,000,000",
         written(folder, "synonyms.json.gz", gzip.compress(MEGABYTE) * 4000): unpacked,
         written(folder, "synonyms.json", b'{"a": ["b"]' + b" " * 10**8 + b"}"): "100 MB",
+        folder / "large-synonyms.json": "100 MB",
+        written(folder, "nested-synonyms.json", nested): too_many,
+        written(folder, "synonyms.tsv", b"a\tb\n" * MAX_TABLE_ITEMS): too_many,
+        written(folder, "pairs-synonyms.txt", b"a b\n" * (MAX_TABLE_ITEMS - 1)): too_many,
+        written(folder, "groups-synonyms.txt", "a => b\n" + f"{group}\n" * 100): too_many,
     }
 
 

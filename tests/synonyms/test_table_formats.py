@@ -5,9 +5,6 @@ import gzip
 import io
 import json
 import random
-import subprocess
-import sys
-from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -15,7 +12,6 @@ import pytest
 
 from textattack_certified import InputError
 from textattack_certified.runs.advice import note_coverage
-from textattack_certified.support.limits import MAX_TABLE_BYTES, MAX_TABLE_ITEMS
 from textattack_certified.synonyms.files import export_table
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.threat.model import ThreatModel
@@ -419,37 +415,3 @@ def test_a_table_in_a_random_dialect_is_read_whole_or_refused(read):
         except InputError:
             refused += 1
     assert refused <= 0.05 * trials
-
-
-UNDER_A_CAP = """
-import resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-from textattack_certified import InputError
-from textattack_certified.synonyms.sources import load_table
-for path in sys.argv[1:]:
-    try:
-        load_table(path)
-    except InputError as error:
-        print(error)
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
-def test_tables_past_the_limits_are_refused_in_little_memory(tmp_path):
-    group = ",".join(f"w{number}" for number in range(1000))
-    files = {
-        "large.json": b"{",
-        "large.json.gz": gzip.compress(b" " * 10**6) * 3000,
-        "nested.json": b'{"a": [' + b"[]," * MAX_TABLE_ITEMS + b"[]]}",
-        "long.tsv": b"a\tb\n" * MAX_TABLE_ITEMS,
-        "pairs.txt": b"a b\n" * (MAX_TABLE_ITEMS - 1),
-        "groups.txt": ("a => b\n" + f"{group}\n" * 100).encode(),
-    }
-    for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
-    with (tmp_path / "large.json").open("r+b") as file:
-        file.truncate(30 * MAX_TABLE_BYTES)
-    command = [sys.executable, "-c", UNDER_A_CAP, *(str(tmp_path / name) for name in files)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert done.returncode == 0, done.stderr
-    assert ["limit" in line for line in done.stdout.splitlines()] == [True] * len(files)
