@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..support.errors import InputError, excerpt
@@ -191,6 +192,7 @@ def _check_count(name: str, word: str, count: int) -> None:
         )
 
 
+@lru_cache(maxsize=1 << 16)  # A table repeats its words many times.
 def is_word(text: str) -> bool:
     """Whether this is exactly one word, counting combining marks inside it as letters."""
     if splitter().is_word(text):
