@@ -93,6 +93,7 @@ def test_shared_files_are_refused(inputs, fragile, cli, name, words):
             "utf-8",
         ),
         ("a.jsonl", "\n".join(map(json.dumps, ROWS)), "utf-8"),
+        ("a.json", json.dumps(ROWS).removesuffix("]") + ",\n]\n", "utf-8"),
     ],
     ids=lambda value: value if len(value) < 10 else "",
 )

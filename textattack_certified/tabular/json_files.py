@@ -14,6 +14,8 @@ from .rows import Row, Table, table_of_columns, table_of_items
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _VALUE_START = re.compile(r"[^\s,\ufeff]")
+# A list that was edited by hand may have a comma after its last record.
+_LAST_COMMA = re.compile(r",(?=\s*\]\s*\Z)")
 _PLAIN_DECODER = json.JSONDecoder()
 
 
@@ -40,7 +42,7 @@ def _joined(lines: Iterable[str], where: str) -> str:
                 f"{where} is not one JSON value, and the rest of the file is past the limit of "
                 f"{MAX_JSON_CHARACTERS:,} characters for one. Put one record on each line."
             )
-    return text.getvalue()
+    return _LAST_COMMA.sub(" ", text.getvalue())
 
 
 def _values_in(
