@@ -134,10 +134,10 @@ def cli():
     """Runs a command in this process."""
     from typer.testing import CliRunner
 
-    from textattack_certified.cli import app
+    from textattack_certified.cli import application
 
     def run(*arguments, status=0, stdin=None):
-        result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin)
+        result = CliRunner().invoke(application(), list(map(str, arguments)), input=stdin)
         assert result.exit_code == status, result.output
         assert "Traceback" not in result.output
         return result

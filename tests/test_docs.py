@@ -14,7 +14,7 @@ import pytest
 from typer.main import get_command
 
 import textattack_certified as tac
-from textattack_certified.cli import app
+from textattack_certified.cli import application
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.stock import stop_words
 from textattack_certified.synonyms.graph import table_words
@@ -152,7 +152,7 @@ def names_in_code(page):
 
 def test_the_manual_has_every_command_and_option_and_no_other():
     documented = names_in_code("commands.md")
-    commands = get_command(app).commands
+    commands = get_command(application()).commands
     parameters = [parameter for command in commands.values() for parameter in command.params]
     options = {option for each in parameters for option in each.opts if option.startswith("--")}
     assert set(commands) <= documented

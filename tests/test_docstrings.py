@@ -17,10 +17,10 @@ def workplace(tmp_path_factory, substitution):
     """What the examples assume: a finished demo, and a smoothed model in runs/unit."""
     from typer.testing import CliRunner
 
-    from textattack_certified.cli import app
+    from textattack_certified.cli import application
 
     folder = tmp_path_factory.mktemp("examples")
-    done = CliRunner().invoke(app, ["demo", "--out", str(folder / "runs" / "demo")])
+    done = CliRunner().invoke(application(), ["demo", "--out", str(folder / "runs" / "demo")])
     assert done.exit_code == 0, done.output
     shutil.copytree(substitution, folder / "runs" / "unit")
     return folder

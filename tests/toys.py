@@ -13,8 +13,8 @@ from textattack_certified.models.saving import save_model
 from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.kernels.weights import Weights
-from textattack_certified.textcnn.lexicon import Vocabulary
 from textattack_certified.textcnn.model import TextCNN
+from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.words import substitute
 

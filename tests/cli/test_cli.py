@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import textattack_certified as tac
-from textattack_certified.cli import app
+from textattack_certified.cli import application
 
 from ..toys import COMMAND, run
 
@@ -54,7 +54,7 @@ def test_the_demo_leaves_the_users_files_alone(cli, robust, fragile, tmp_path):
 
 
 def single_valued_options():
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(application()).commands.items():
         for option in command.params:
             if option.param_type_name == "option" and not (option.multiple or option.is_flag):
                 yield name, option.opts[0]

@@ -161,7 +161,7 @@ def test_embedding_recipes_have_no_cap_and_are_filtered(name):
 def first_flip(model, attacker, text):
     strings = list(every_string(attacker, text))
     assert len(strings) == attacker.count(text)
-    tokens = {tuple(model.vocabulary.reader.rows(model.tokens(each))): each for each in strings}
+    tokens = {tuple(model.vocabulary.rows(model.tokens(each))): each for each in strings}
     classes = model.scores([text, *tokens.values()]).argmax(axis=1)
     return (classes != classes[0]).any()
 

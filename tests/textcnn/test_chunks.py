@@ -119,10 +119,10 @@ def test_a_failure_ahead_is_raised_in_its_turn(monkeypatch):
     assert threads.workers(10**9) == 2
 
 
-def test_a_doubtful_word_is_unknown_though_the_bound_holds():
+def test_an_uncovered_word_is_unknown_though_the_bound_holds():
     model = cancelling(1.0)
     threat = ThreatModel(SynonymTable("toy", {}, uncovered=frozenset(["odd"])))
     items = [Item(0, "word", 0), Item(1, "word (Odd)", 0)]
-    plain, doubtful = Certifier(model, threat, Options()).decide(items)
-    assert (plain.verdict, doubtful.verdict) == ("certified", "unknown")
-    assert "'Odd'" in doubtful.details["reason"]
+    plain, uncovered = Certifier(model, threat, Options()).decide(items)
+    assert (plain.verdict, uncovered.verdict) == ("certified", "unknown")
+    assert "'Odd'" in uncovered.details["reason"]

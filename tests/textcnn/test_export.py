@@ -11,8 +11,7 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.stock.named import load_threat
-from textattack_certified.textcnn.lexicon import Vocabulary
-from textattack_certified.textcnn.proofs.tokens import Corrections
+from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
 from textattack_certified.textcnn.training.corrections import lower_case_edits
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.typos import any_edit
@@ -51,7 +50,7 @@ def test_the_served_reader_reads_every_typo_as_the_checker_does(tmp_path, monkey
     model.vocabulary = Vocabulary(KNOWN, Corrections(corrected, edits))
     tokens = [typo for word in KNOWN for edit in any_edit("eLnß") for typo in edit.of(word)]
     tokens += [typo for token in tokens[::20] for typo in any_edit("a")[1].of(token)]
-    expected = model.vocabulary.reader.rows(tokens)
+    expected = model.vocabulary.rows(tokens)
     assert list(map(served(model, tmp_path)["load"]().row, tokens)) == expected
     assert 0 in expected and expected.count(KNOWN.index("film") + 1) > 5
 

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from textattack_certified.textcnn import text_slots
-from textattack_certified.textcnn.lexicon import Lexicon, Vocabulary
+from textattack_certified.textcnn.lexicon import Lexicon
+from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 
@@ -23,22 +24,22 @@ def options_of(lexicon, slots):
 
 @pytest.mark.parametrize("remembered", [0, 10**9])
 @pytest.mark.parametrize("marks", [False, True])
-def test_runs_give_the_slots_and_the_doubts_of_the_tokens(monkeypatch, marks, remembered):
+def test_runs_give_the_slots_and_the_flags_of_the_tokens(monkeypatch, marks, remembered):
     monkeypatch.setattr(text_slots, "_MAX_REMEMBERED_BYTES", remembered)
     threat = ThreatModel(TABLE, marks=marks)
     plain, lexicon = (Lexicon(Vocabulary(WORDS), threat, "!.") for _ in range(2))
     fast = text_slots.TextSlots(lexicon, threat, "!.")
     rng = random.Random(0)
-    doubted = 0
+    flagged = 0
     for _ in range(500):
         words = (rng.choice([str, str.upper])(rng.choice(WORDS)) for _ in range(rng.randrange(5)))
         text = "".join(word + "".join(rng.choices(GAPS, k=rng.randrange(3))) for word in words)
         tokens = threat.splitter("!.").split(text)
-        ((slots, doubtful),) = fast.encode([text])
+        ((slots, maybe_uncovered),) = fast.encode([text])
         expected = plain.encode(tokens)
         assert options_of(lexicon, slots) == options_of(plain, expected)
-        if not doubtful:
+        if not maybe_uncovered:
             assert threat.reason_not_covered(text) == threat.reason_beyond_words(text)
-            assert plain.strays.keys().isdisjoint(tokens)
-        doubted += doubtful and not threat.reason_beyond_words(text)
-    assert 20 < doubted < 250
+            assert plain.split_swaps.keys().isdisjoint(tokens)
+        flagged += maybe_uncovered and not threat.reason_beyond_words(text)
+    assert 20 < flagged < 250

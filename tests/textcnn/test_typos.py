@@ -1,4 +1,4 @@
-"""A TextCNN under typos and WordNet: its reader, its training, and the check of its verdicts."""
+"""A TextCNN under typos and WordNet: its corrections, its training, and its verdicts."""
 
 import json
 import random
@@ -13,8 +13,8 @@ from textattack_certified.data.demo import demo_rows
 from textattack_certified.results import read_records
 from textattack_certified.results.figures import FigureCounter
 from textattack_certified.stock.named import load_threat
-from textattack_certified.textcnn.lexicon import Lexicon, Vocabulary
-from textattack_certified.textcnn.proofs.tokens import Corrections
+from textattack_certified.textcnn.lexicon import Lexicon
+from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
 from textattack_certified.textcnn.training.attackers import Attackers, strongest
 from textattack_certified.textcnn.training.corrections import choose_corrections
 from textattack_certified.threat.typos import Edit, any_edit
@@ -37,7 +37,7 @@ def test_a_token_is_itself_or_else_the_first_word_that_it_is_a_typo_of():
     words = ["first", "worst", "wrist", "don't"]
     vocabulary = Vocabulary(words, Corrections(("worst", "first", "don't"), EDITS))
     tokens = ["FORST", "firts", "wrist", "wrisx", "dont", "worstt", "wrsot"]
-    assert vocabulary.reader.rows(tokens) == [2, 1, 3, 0, 4, 2, 0]
+    assert vocabulary.rows(tokens) == [2, 1, 3, 0, 4, 2, 0]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -52,7 +52,17 @@ def test_reading_one_token_equals_reading_from_the_list_of_all_typos(seed):
     corrections = Corrections(tuple(rng.sample(words, 12)), EDITS if seed % 2 else inner)
     vocabulary = Vocabulary(words, corrections)
     tokens = [word() for _ in range(400)]
-    assert vocabulary.encode(tokens).tolist() == vocabulary.reader.rows(tokens)
+
+    def defined_row(word):
+        sources = (each for each in corrections.words if word in corrections.typos(each))
+        read = word if word in words else next(sources, None)
+        return 0 if read is None else words.index(read) + 1
+
+    expected = [defined_row(token.lower()) for token in tokens]
+    assert vocabulary.encode(tokens).tolist() == expected
+    assert vocabulary._all_typos is None  # Predicting never pays for the whole list.
+    listing, threat = Vocabulary(words, corrections), load_threat({"x": ["y"]})
+    assert [listing.swap_rows(each, threat, threat.words.split).own for each in tokens] == expected
     assert any(vocabulary[token] and token.lower() not in words for token in tokens)
 
 
@@ -74,7 +84,7 @@ def test_each_attacker_gets_its_own_copy_of_a_text():
         lexicon = Lexicon(vocabulary, attacker, "")
         for token, slot in zip(["good", "fine"], copy, strict=True):
             others = slots.others[slots.starts[slot] : slots.starts[slot + 1]]
-            assert others.tolist() == sorted(lexicon.readings(token).others)
+            assert others.tolist() == sorted(lexicon.swap_rows(token).others)
     inner = load_threat("inner-typos")
     assert strongest([inner, *attackers], ["good", "fine"]) == attackers
 
@@ -97,7 +107,7 @@ def test_training_against_typos_makes_them_certifiable(hardened, robust):
     assert {record.details["broken_by"] for record in broken} == {"inner-typos"}
 
 
-def test_the_reader_is_stored_with_the_model_and_used_by_the_wrapper(hardened):
+def test_the_corrections_are_stored_with_the_model_and_used_by_the_wrapper(hardened):
     model = tac.load(hardened)
     clean, mistyped = model.wrapper()(["a terrible film", "a terrbile fiml"]).tolist()
     assert model.wrapper()(["a terrbile flim"]).tolist() == [clean] != [mistyped]
@@ -207,8 +217,8 @@ def test_the_typos_of_long_words_are_never_listed(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize("names", ["typos", "inner-typos,starter"])
 def test_a_long_word_is_read_as_if_all_its_typos_had_been_listed(names):
     threat = load_threat([names, {"w" * length: ["word"] for length in range(5, 9)}])
-    reader = Vocabulary(["word", "wwww", "w"], Corrections(("wwww",), EDITS)).reader
+    vocabulary = Vocabulary(["word", "wwww", "w"], Corrections(("wwww",), EDITS))
     for token in [*("w" * length for length in range(3, 10)), "w-------x", "WWWWWWWW"]:
-        own, others, _ = reader.readings(token, threat, threat.words.split)
+        own, others, _ = vocabulary.swap_rows(token, threat, threat.words.split)
         tokens = threat.words.split(" ".join(threat.candidates(token)))
-        assert {own, *others} == set(reader.rows([token, *tokens]))
+        assert {own, *others} == set(vocabulary.rows([token, *tokens]))

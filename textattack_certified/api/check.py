@@ -3,28 +3,32 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..blackbox.model_file import is_model_file
-from ..checking import judges
 from ..checking.folder import check_run
+from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
-from ..models.loading import find_model
 from ..models.storage import CONFIG, read_config
-from ..reporting.collected import Results, folders_of
 from ..results.shards import read_shards, require_all
 from ..results.summary import FIRST_RULES, Summary
 from ..runs.locations import model_source
-from .model import ModelLike, classifier_of
-from .sources import PathLike
+from ..support.console import showing_progress
+
+if TYPE_CHECKING:  # What `check` loads must be trusted, and a model in a folder needs none of this.
+    from ..reporting.collected import Results
+    from .model import ModelLike
+    from .sources import PathLike
+
+    ResultsLike = Results | PathLike | Sequence[PathLike]
 
 
 def check(
-    results: Results | PathLike | Sequence[PathLike],
+    results: "ResultsLike",
     *,
-    model: ModelLike | None = None,
+    model: "ModelLike | None" = None,
     sample: int | None = None,
     seed: int = 0,
+    progress: bool = True,
 ) -> Outcome:
     """Derive every verdict again from its record, the stored weights and the threat model.
 
@@ -38,6 +42,7 @@ def check(
         model: The model, if it has moved since or was never in a folder.
         sample: Check only a random sample of this many records of each folder.
         seed: Seeds that sample.
+        progress: False turns off the progress bar, and the lines that stand for it in a log.
 
     Returns:
         An object with the counts `confirmed` and `unchecked`, and the list `trusted`.
@@ -52,26 +57,24 @@ def check(
         >>> sum(outcome.confirmed.values())
         20
     """
-    outcome = examine(results, model, sample, seed)
+    outcome = examine(results, model, sample, seed, progress)
     outcome.raise_on_failure()
     return outcome
 
 
-def examine(results: Any, model: Any, sample: int | None, seed: int) -> Outcome:
+def examine(
+    results: "ResultsLike", model: "ModelLike | None", sample: int | None, seed: int, progress: bool
+) -> Outcome:
     """`check`, which returns its failures and does not raise them."""
-    if isinstance(results, Results):
-        folders = folders_of(results)
-    elif isinstance(results, str | os.PathLike):
-        folders = [Path(results)]
-    else:
-        folders = [Path(folder) for folder in results]
-    shards = read_shards(folders)
+    given = [results] if isinstance(results, str | os.PathLike) else results
+    shards = read_shards(map(Path, getattr(given, "_folders", given)))  # `Results` has those.
     require_all(shards)
     folder, summary = next(iter(shards.items()))
-    return check_run(shards, _model_source(folder, summary, model), sample, seed)
+    with showing_progress(progress):
+        return check_run(shards, _model_source(folder, summary, model), sample, seed)
 
 
-def _model_source(folder: Path, summary: Summary, model: Any) -> judges.ModelSource:
+def _model_source(folder: Path, summary: Summary, model: "ModelLike | None") -> ModelSource:
     """A model that has a folder is read from there, whatever object stands for it."""
     described = summary["model"]
     smoothed = "confidence" in summary["settings"]
@@ -81,12 +84,13 @@ def _model_source(folder: Path, summary: Summary, model: Any) -> judges.ModelSou
             return model
         if smoothed or summary["rules_version"] == FIRST_RULES:
             return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
-    is_folder = isinstance(model, str | os.PathLike) and not str(model).startswith("hf:")
-    if is_folder and not is_model_file(model):
-        found = find_model(model if isinstance(model, str) else Path(model))
-        if not (found / CONFIG).exists():
-            read_config(found)  # It says what the folder lacks.
-        return found
+    if isinstance(model, str | os.PathLike) and os.path.isdir(model):
+        if not Path(model, CONFIG).exists():
+            read_config(Path(model))  # It says what the folder lacks.
+        return Path(model)
+
+    from .model import classifier_of
+
     # The run may have named the classes of a model that has no names.
     named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
     classifier = classifier_of(model, described["labels"] if named else None)

@@ -1,7 +1,9 @@
 """Checking the folder of a run, or the folders of its shards."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from ..results import (
     OUTSIDE_THREAT,
@@ -15,18 +17,17 @@ from ..results import (
 )
 from ..results.consistency import MALFORMED, is_sample, recount
 from ..results.shards import Shards
-from ..results.summary import CHECKSUM, FIRST_RULES, Summary
+from ..results.summary import CHECKSUM, FIRST_RULES, DataDescription, Summary
 from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
 from ..support.label_values import Label
-from ..support.sampling import Sampler
+from ..support.sampling import Sampler, parse_shard
 from ..threat.model import RULES_VERSION
 from ..threat.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, checker_for
 from .outcome import Outcome
-from .rows import foreign_row
 
 _NO_TREE = "certified by a search whose tree was not stored; certify them again"
 _TEXTS_TRUSTED = "the sample's texts and labels, since these results have no checksum"
@@ -92,7 +93,7 @@ def _check_folder(
     sampler: Sampler,
     outcome: Outcome,
 ) -> None:
-    if (foreign := foreign_row(summary["data"], indices)) is not None:
+    if (foreign := _foreign_row(summary["data"], indices)) is not None:
         outcome.failures.append((foreign, "it is not a row of the run's sample and shard"))
     for index in indices:
         sampler.offer(index)
@@ -104,6 +105,19 @@ def _check_folder(
             if chosen is None or record.index in chosen:
                 _check_record(record, summary, judges, outcome)
                 advance(1)
+
+
+def _foreign_row(data: DataDescription, indices: list[int]) -> int | None:
+    """The first index that the described sample and shard do not have, if there is one."""
+    rows: Sequence[int] = range(data["rows"])
+    if is_sample(data):
+        sampler = Sampler(data["sample"], cast(int, data["seed"]))
+        for row in rows:
+            sampler.offer(row)
+        rows = sorted(sampler.chosen() or ())
+    shard, shards = parse_shard(data["shard"])
+    own = set(rows[shard::shards])
+    return next((index for index in indices if index not in own), None)
 
 
 def _check_record(record: Record, summary: Summary, judges: Judges, outcome: Outcome) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..models.base import Classifier
 from ..models.methods import adapting_method, method_of, model_name, part
 from ..models.storage import read_config
 from ..results import EXHAUSTIVE
@@ -15,8 +14,11 @@ from ..threat.model import ThreatModel
 from .caps import TRUSTS_ANSWERS, CountingJudge
 from .verdicts import Judge
 
+if TYPE_CHECKING:
+    from ..models.base import Classifier
+
 # The folder of a stored model, or a model that has none, or None where it is not at hand.
-ModelSource = Path | Classifier | None
+ModelSource: TypeAlias = "Path | Classifier | None"
 
 
 class NotThisModel(Exception):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..support.errors import SoundnessError
 
@@ -28,7 +27,7 @@ class Outcome:
     trusted: list[str] = field(default_factory=list)
     failures: list[tuple[int | None, str]] = field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """As `check --json` prints it."""
         return {
             "holds": not self.failures,

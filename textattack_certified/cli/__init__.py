@@ -11,6 +11,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -19,18 +20,22 @@ from typer.core import TyperCommand
 from ..support.console import printable
 from ..support.errors import InputError, SoundnessError, brief
 from ..support.keywords import on_command_line
-from . import check, demo, export, report, runs, synonyms, train
 
 _DEBUG_VARIABLE = "TEXTATTACK_CERTIFIED_DEBUG"
 _RESUME = "What was saved is safe: run the same command, with the same --out, to go on."
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# Each command is the function of its name in one module of this folder.
+_MODULES = {
+    "demo": "demo",
+    "train": "train",
+    "predict": "runs",
+    "certify": "runs",
+    "attack": "runs",
+    "check": "check",
+    "report": "report",
+    "export": "export",
+    "synonyms": "synonyms",
+}
 
 
 class _Command(TyperCommand):
@@ -50,7 +55,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
@@ -101,18 +105,20 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (
-    demo.demo,
-    train.train,
-    runs.predict,
-    runs.certify,
-    runs.attack,
-    check.check,
-    report.report,
-    export.export,
-    synonyms.synonyms,
-):
-    app.command(cls=_Command)(_guarded(_command))
+def application(asked: str | None = None) -> typer.Typer:
+    """With the command that is asked for alone, if there is such a one. Otherwise with them all."""
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [asked] if asked in _MODULES else _MODULES:
+        command = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+        app.command(cls=_Command)(_guarded(command))
+    return app
 
 
 def _repeat_lost_interrupt(unraisable: Any) -> None:
@@ -135,7 +141,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     sys.unraisablehook = _repeat_lost_interrupt
     try:
-        app(prog_name="textattack-certified")
+        application(*sys.argv[1:2])(prog_name="textattack-certified")
     except KeyboardInterrupt:  # No command had started.
         sys.exit("Interrupted.")
     finally:

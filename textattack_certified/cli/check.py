@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options as o
-
 
 def check(
     results: Annotated[
@@ -19,24 +17,27 @@ def check(
         int | None, Option(metavar="N", help="Check a random sample of N records.")
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="Seeds the sample.")] = 0,
-    as_json: o.Json = False,
+    progress: Annotated[
+        bool, Option(" /--no-progress", help="Show no progress.", show_default=False)
+    ] = True,
+    as_json: Annotated[bool, Option("--json", help="Print only the outcome, as JSON.")] = False,
 ) -> None:
     """Derive each verdict again, with a small core that trusts nothing of the search."""
     from ..api.check import examine
-    from . import display
+    from .printing import json_of, line
 
-    outcome = examine(results, model, sample, seed)
+    outcome = examine(results, model, sample, seed, progress)
     if as_json:
-        display.json_of(outcome.to_dict())
+        json_of(outcome.to_dict())
     else:
         confirmed = outcome.confirmed.total()
-        display.line((f"Confirmed {confirmed:,} of {outcome.examples:,} records.", "bold"))
+        line((f"Confirmed {confirmed:,} of {outcome.examples:,} records.", "bold"))
         for claim, count in outcome.confirmed.most_common():
-            display.line(f"  {count:>9,}  {claim}")
+            line(f"  {count:>9,}  {claim}")
         if outcome.unchecked:
-            display.line("Not checked:")
+            line("Not checked:")
         for reason, count in outcome.unchecked.most_common():
-            display.line(f"  {count:>9,}  {reason}")
+            line(f"  {count:>9,}  {reason}")
         if outcome.trusted:
-            display.line(f"Trusted: the threat model; {'; '.join(outcome.trusted)}.")
+            line(f"Trusted: the threat model; {'; '.join(outcome.trusted)}.")
     outcome.raise_on_failure()

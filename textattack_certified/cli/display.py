@@ -1,6 +1,5 @@
-"""Results on standard output. Users' text is never read as markup or as terminal controls."""
+"""Results on standard output."""
 
-import json
 import math
 from itertools import islice
 from pathlib import Path
@@ -36,9 +35,9 @@ from ..results import (
 )
 from ..results.figures import Figures
 from ..runs.advice import was_never_asked
-from ..support.console import duration, printable
-from ..support.processes import processes
+from ..support.console import duration
 from ..threat.model import ThreatModel
+from .printing import Part, json_of, line, show, styled
 
 _COLOURS = {"certified": "green", "falsified": "red", "misclassified": "magenta"}
 _PREDICTIONS_SHOWN = 10
@@ -49,30 +48,6 @@ _ANSWER_KEYS = ("prediction", "probability", "verdict", "counterexample", UNREAD
 # A table that goes to a file or a pipe is not folded to fit a terminal.
 _PIPE_WIDTH = 200
 _LEAST_NAME_WIDTH = 10
-
-# Plain text, or text and its style.
-Part = str | tuple[str, str]
-
-
-def _print(content: Text | Table, width: int | None = None) -> None:
-    if processes().rank == 0:
-        console = Console(highlight=False, width=width)
-        console.print(content, soft_wrap=isinstance(content, Text), crop=False)
-
-
-def _text(*parts: Part) -> Text:
-    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((printable(words), style) for words, style in pairs))
-
-
-def line(*parts: Part) -> None:
-    """Print one line. A line break inside a part is spelled as an escape."""
-    _print(_text(*parts))
-
-
-def json_of(value: Any) -> None:
-    if processes().rank == 0:
-        print(json.dumps(value, indent=1))
 
 
 def run(results: Results, out: Path | None, of_one_text: bool, as_json: bool) -> None:
@@ -230,7 +205,7 @@ def show_table(table: TextTable, most_lines: int | None = None) -> None:
     """A table and its footnote. Past `most_lines`, the rest are counted."""
     shown = Table(box=None, pad_edge=False)
     for number, title in enumerate(table.header):
-        above = _text(table.above[number]) + "\n" if table.above else Text()
+        above = styled(table.above[number]) + "\n" if table.above else Text()
         is_name = number < table.names
         # A narrow terminal folds names. It never folds a figure, or cuts one off.
         longest = max(len(cells[number]) for cells in [table.header, *table.body])
@@ -241,8 +216,8 @@ def show_table(table: TextTable, most_lines: int | None = None) -> None:
             min_width=min(longest, _LEAST_NAME_WIDTH) if is_name else longest,
         )
     for cells in table.body[:most_lines]:
-        shown.add_row(*map(_text, cells))
-    _print(shown, None if Console().is_terminal else _PIPE_WIDTH)
+        shown.add_row(*map(styled, cells))
+    show(shown, None if Console().is_terminal else _PIPE_WIDTH)
     if shown.row_count < len(table.body):
         line(
             f"... and {len(table.body) - shown.row_count:,} that do no worse; --json has them all."

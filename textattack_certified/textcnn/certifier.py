@@ -18,7 +18,7 @@ from ..support.console import note_progress
 from ..support.errors import InputError, excerpt
 from ..threat.model import ThreatModel
 from ..threat.words import substitute
-from .chunk_bounds import ChunkBounds, Finding
+from .chunk_bounds import BoundResult, ChunkBounds
 from .lexicon import Lexicon
 from .model import TextCNN
 from .search.verifier import Tree, Verifier
@@ -58,37 +58,40 @@ class Certifier(Job[TextCNN]):
         )
 
     def decide(self, items: Sequence[Item]) -> Iterator[Record]:
-        return map(self._decide_one, self._bounds.findings(self._bounds.encode(items)))
+        return map(self._decide_one, self._bounds.results(self._bounds.encode(items)))
 
     def decide_chunks(self, chunks: Iterable[Sequence[Item]]) -> Iterator[Record]:
         """The bounds need little Python, so the next chunk's run beside this one's searches."""
-        for findings in one_ahead(self._bounds.findings, map(self._bounds.encode, chunks)):
-            yield from map(self._decide_one, findings)
+        for results in one_ahead(self._bounds.results, map(self._bounds.encode, chunks)):
+            yield from map(self._decide_one, results)
 
-    def _decide_one(self, finding: Finding) -> Record:
-        item, own, proved, doubtful = finding
+    def _decide_one(self, result: BoundResult) -> Record:
+        item, own, proved, maybe_uncovered = result
         if verdict := verdict_if_not_correct(item, own):
             return self.record(item, own, verdict)
-        why_not = self.threat.reason_not_covered if doubtful else self.threat.reason_beyond_words
+        threat = self.threat
+        why_not = threat.reason_not_covered if maybe_uncovered else threat.reason_beyond_words
         if reason := why_not(item.text):
             return self.record(item, own, Verdict.UNKNOWN, reason=reason)
         if proved:
             record = self.record(item, own, Verdict.CERTIFIED, proof=self._bounds.name)
-            return self._unless_stray(record, self.model.tokens(item.text)) if doubtful else record
+            if maybe_uncovered:
+                return self._unless_swap_splits(record, self.model.tokens(item.text))
+            return record
         tokens = self.model.tokens(item.text)
         if len(tokens) > _TOKENS_WORTH_A_NOTE and self._bound == "exact":
             nodes = _budget_for(len(tokens), self._budget)
             note_progress(
                 f"Searching row {item.row}: {len(tokens):,} tokens, up to {nodes:,} nodes."
             )
-        return self._unless_stray(self._search(item, tokens, own), tokens)
+        return self._unless_swap_splits(self._search(item, tokens, own), tokens)
 
-    def _unless_stray(self, record: Record, tokens: Sequence[str]) -> Record:
+    def _unless_swap_splits(self, record: Record, tokens: Sequence[str]) -> Record:
         """Withdraw a certificate if a swap adds a token, since no bound has covered that swap."""
-        strays = self._lexicon.strays
-        if record.verdict is Verdict.CERTIFIED and strays and self.threat.max_swaps != 0:
-            for token in filter(strays.__contains__, tokens):
-                swap = f"{excerpt(token)} -> {excerpt(strays[token])}"
+        split_swaps = self._lexicon.split_swaps
+        if record.verdict is Verdict.CERTIFIED and split_swaps and self.threat.max_swaps != 0:
+            for token in filter(split_swaps.__contains__, tokens):
+                swap = f"{excerpt(token)} -> {excerpt(split_swaps[token])}"
                 reason = f"the model reads the swap {swap} as more than one token"
                 return replace(record, verdict=Verdict.UNKNOWN, details={"reason": reason})
         return record
@@ -122,7 +125,7 @@ class Certifier(Job[TextCNN]):
 
         def word_at(position: int, row: int) -> str:
             """A row that no swap reaches is that of the text's own word."""
-            return self._lexicon.readings(tokens[position]).others.get(row, tokens[position])
+            return self._lexicon.swap_rows(tokens[position]).others.get(row, tokens[position])
 
         budget = _budget_for(len(tokens), self._budget)
         outcome = self._verifier.decide(options, own, cap, budget, exact)

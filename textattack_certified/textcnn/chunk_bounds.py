@@ -20,25 +20,25 @@ _MANY_TOKENS = 300_000
 
 
 class Chunk(NamedTuple):
-    """Each item's text as numbers of `slots`, and whether it is `EncodedText.doubtful`."""
+    """Each item's `EncodedText`, in two lists, and the `slots` that its numbers stand for."""
 
     items: Sequence[Item]
     texts: Sequence[Array]
-    doubtful: Sequence[bool]
+    maybe_uncovered: Sequence[bool]
     slots: Slots
 
 
-class Finding(NamedTuple):
+class BoundResult(NamedTuple):
     """The class that is predicted for an item, and whether the bound holds for it."""
 
     item: Item
     predicted: int
     proved: bool
-    doubtful: bool
+    maybe_uncovered: bool
 
 
 class ChunkBounds:
-    """`name` is the bound's. `findings` reads its chunk alone, so another thread can run it."""
+    """`name` is the bound's. `results` reads its chunk alone, so another thread can run it."""
 
     def __init__(
         self, model: TextCNN, threat: ThreatModel, lexicon: Lexicon, name: str, device: str
@@ -58,11 +58,13 @@ class ChunkBounds:
     def encode(self, items: Sequence[Item]) -> Chunk:
         encoded = self._text_slots.encode([item.text for item in items])
         texts = [each.slots for each in encoded]
-        return Chunk(items, texts, [each.doubtful for each in encoded], self._lexicon.slots())
+        return Chunk(
+            items, texts, [each.maybe_uncovered for each in encoded], self._lexicon.slots()
+        )
 
-    def findings(self, chunk: Chunk) -> list[Finding]:
+    def results(self, chunk: Chunk) -> list[BoundResult]:
         """A bound that holds for the label covers the text as it is, and settles the prediction."""
-        items, texts, doubtful, slots = chunk
+        items, texts, maybe_uncovered, slots = chunk
         classes = np.array([item.target or 0 for item in items])
         labelled = np.array([item.target is not None for item in items])
         allowance = self._model.weights.allowance
@@ -90,7 +92,7 @@ class ChunkBounds:
             predict(labelled & ~proved)
             if rough and (left := ~proved & may_hold & (classes == wanted)).any():
                 proved[left] = holds(left)
-        return list(map(Finding, items, classes.tolist(), proved.tolist(), doubtful))
+        return list(map(BoundResult, items, classes.tolist(), proved.tolist(), maybe_uncovered))
 
     def margins(self, texts: Sequence[str], classes: Array, bound: str) -> Array:
         encoded = [each.slots for each in self._text_slots.encode(texts)]

@@ -11,7 +11,7 @@ from ..results import BREAKING_SWAPS, SAFE_SWAPS, Record, Verdict
 from ..runs.options import Options
 from ..threat.model import ThreatModel
 from .certifier import Certifier
-from .chunk_bounds import Finding
+from .chunk_bounds import BoundResult
 from .model import TextCNN
 
 _REMEMBERED_WORDS = 200_000
@@ -34,9 +34,9 @@ class FewestCertifier(Certifier):
         self.settings["fewest"] = True
         self._is_open = lru_cache(_REMEMBERED_WORDS)(lambda word: bool(threat.candidates(word, 1)))
 
-    def _decide_one(self, finding: Finding) -> Record:
-        record = super()._decide_one(finding)
-        return self._with_fewest(finding.item, record) if record.correct else record
+    def _decide_one(self, result: BoundResult) -> Record:
+        record = super()._decide_one(result)
+        return self._with_fewest(result.item, record) if record.correct else record
 
     def _with_fewest(self, item: Item, record: Record) -> Record:
         cap = sum(map(self._is_open, self.threat.words.split(item.text)))
@@ -58,7 +58,7 @@ class FewestCertifier(Certifier):
 
         def search(cap: int, budget: int) -> bool:
             found = self._under(cap, budget)._search(item, tokens, own)
-            return bracket.add(cap, self._unless_stray(found, tokens))
+            return bracket.add(cap, self._unless_swap_splits(found, tokens))
 
         too_hard = bracket.open_below
         while bracket.safe + 1 < too_hard:

@@ -1,4 +1,4 @@
-"""From strings to embedding rows, and to the rows that swaps can put in their place."""
+"""From tokens to slots: the sets of embedding rows that swaps can put at a position."""
 
 from array import array
 from collections.abc import Sequence
@@ -9,53 +9,10 @@ import numpy as np
 from ..kernels.batch import Batch, Slots, pack
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
-from ..threat.typos import any_edit
-from ..threat.words import fold_case
-from .proofs.tokens import UNKNOWN, Corrections, Reader, Readings
+from .proofs.vocabulary import UNKNOWN, SwapRows, Vocabulary
 
 _MAX_REMEMBERED = 400_000
-_MAX_READINGS = 30_000
-
-
-class Vocabulary(dict[str, int]):
-    """The embedding row of any spelling. Row 0 stands for every word without a vector.
-
-    It equals `Reader.rows`, without that list of all typos, which takes seconds to make.
-    """
-
-    def __init__(self, words: Sequence[str], corrections: Corrections | None = None) -> None:
-        super().__init__()
-        self.words = list(words)
-        self.reader = Reader(self.words, corrections)
-        corrected = self.reader.corrections.words
-        self._rank = {word: rank for rank, word in enumerate(corrected)}
-        self._longest_typo = max(map(len, corrected), default=-1) + 1
-        self._undoing_edits = any_edit("".join(set("".join(corrected))))
-        if not self._rank.keys() <= self.reader.known.keys():
-            raise ValueError("the reader corrects typos to words that have no row")
-
-    @property
-    def size(self) -> int:
-        return len(self.words) + 1
-
-    def __missing__(self, token: str) -> int:
-        if len(self) > _MAX_REMEMBERED:
-            self.clear()
-        word = fold_case(token)
-        row = self[token] = self.reader.known.get(word) or self._corrected_row(word)
-        return row
-
-    def _corrected_row(self, typo: str) -> int:
-        if len(typo) > self._longest_typo:
-            return UNKNOWN
-        near = (word for edit in self._undoing_edits for word in edit.of(typo))
-        for word in sorted(filter(self._rank.__contains__, near), key=self._rank.__getitem__):
-            if typo in self.reader.corrections.typos(word):
-                return self.reader.known[word]
-        return UNKNOWN
-
-    def encode(self, tokens: Sequence[str]) -> Array:
-        return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
+_MAX_SWAP_ROWS = 30_000
 
 
 class Lexicon(dict[str, int]):
@@ -72,9 +29,9 @@ class Lexicon(dict[str, int]):
         self._threat = threat
         self._punctuation = punctuation
         self._split = threat.splitter(punctuation).split
-        self.readings = lru_cache(_MAX_READINGS)(self._readings)
+        self.swap_rows = lru_cache(_MAX_SWAP_ROWS)(self._swap_rows)
         # The tokens met so far that have a swap which no slot can hold, each with that swap.
-        self.strays: dict[str, str] = {}
+        self.split_swaps: dict[str, str] = {}
         self.reset()
 
     def reset(self) -> None:
@@ -96,13 +53,13 @@ class Lexicon(dict[str, int]):
         other._options = self._options
         return other
 
-    def _readings(self, token: str) -> Readings:
-        return self.vocabulary.reader.readings(token, self._threat, self._split)
+    def _swap_rows(self, token: str) -> SwapRows:
+        return self.vocabulary.swap_rows(token, self._threat, self._split)
 
     def __missing__(self, token: str) -> int:
-        own, swaps, stray = self._readings(token)
-        if stray:
-            self.strays[token] = stray
+        own, swaps, split_swap = self._swap_rows(token)
+        if split_swap:
+            self.split_swaps[token] = split_swap
         others = sorted(swaps)
         rows = (own, *others)
         if rows not in self._numbers:

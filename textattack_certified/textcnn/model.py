@@ -20,10 +20,8 @@ from ..threat.model import ThreatModel
 from .kernels.evaluator import Evaluator
 from .kernels.shape import Convolutions
 from .kernels.weights import Weights
-from .lexicon import Vocabulary
-from .proofs.tokens import READER, Corrections
+from .proofs.vocabulary import Vocabulary
 
-_VOCABULARY_FILE = "vocabulary.json"
 # An evaluator keeps word terms between calls, so two threads must not use one at once.
 _EVALUATING = Lock()
 
@@ -98,7 +96,7 @@ class TextCNN(Classifier):
         return [self.vocabulary.encode(self.tokens(text)).tobytes().hex() for text in texts]
 
     def word_key(self, word: str) -> Hashable:
-        return tuple(self.vocabulary.reader.rows(self.tokens(word)))
+        return tuple(self.vocabulary.rows(self.tokens(word)))
 
     @property
     def allowance(self) -> float:
@@ -128,11 +126,7 @@ class TextCNN(Classifier):
             "filters": shape.filters,
             "punctuation": self.punctuation,
         }
-        files: dict[str, Any] = {_VOCABULARY_FILE: self.vocabulary.words}
-        corrections = self.vocabulary.reader.corrections
-        if corrections.words:
-            files[READER] = corrections.to_json()
-        return Parts(settings, self.weights.tensors, files)
+        return Parts(settings, self.weights.tensors, self.vocabulary.to_files())
 
     @classmethod
     def assemble(cls, parts: Parts, labels: Labels, threat: ThreatModel) -> "TextCNN":
@@ -140,8 +134,7 @@ class TextCNN(Classifier):
         weights = Weights(
             Convolutions(tuple(settings["widths"]), settings["filters"]), parts.tensors
         )
-        corrections = Corrections.from_json(parts.files.get(READER))
-        vocabulary = Vocabulary(parts.files[_VOCABULARY_FILE], corrections)
+        vocabulary = Vocabulary.from_files(parts.files)
         model = cls(weights, vocabulary, labels, threat, settings["punctuation"])
         if not np.isfinite(weights.allowance):
             raise ValueError("some weights are not finite numbers")

@@ -15,10 +15,10 @@ _BYTES_IN_AN_ENTRY = 150
 
 
 class EncodedText(NamedTuple):
-    """`slots` is [tokens]. A text is `doubtful` if no bound may cover one of its tokens' swaps."""
+    """`slots` is [tokens]. `maybe_uncovered`: a token may have a swap that no bound covers."""
 
     slots: Array
-    doubtful: bool
+    maybe_uncovered: bool
 
 
 class TextSlots(dict[str, bytes]):
@@ -32,7 +32,7 @@ class TextSlots(dict[str, bytes]):
         self._lexicon = lexicon
         self._threat = threat
         self._split = threat.splitter(punctuation).split
-        self._doubtful: set[str] = set()
+        self._maybe_uncovered: set[str] = set()
         self._bytes = 0
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
@@ -40,25 +40,29 @@ class TextSlots(dict[str, bytes]):
         if self._bytes > _MAX_REMEMBERED_BYTES:
             self.clear()
             self._lexicon.reset()
-            self._doubtful.clear()
+            self._maybe_uncovered.clear()
             self._bytes = 0
         encoded = []
         for runs in map(str.split, texts):
             slots = np.frombuffer(b"".join(map(self.__getitem__, runs)), np.int32)
-            doubtful = bool(self._doubtful) and not self._doubtful.isdisjoint(runs)
-            encoded.append(EncodedText(slots, doubtful))
+            maybe_uncovered = bool(self._maybe_uncovered) and not self._maybe_uncovered.isdisjoint(
+                runs
+            )
+            encoded.append(EncodedText(slots, maybe_uncovered))
         return encoded
 
     def __missing__(self, run: str) -> bytes:
         tokens = [run] if run.isalnum() else self._split(run)
         if tokens == [run]:
             slots = array("i", [self._lexicon[run]]).tobytes()
-            doubtful = run in self._lexicon.strays or bool(self._threat.reason_not_covered(run))
+            maybe_uncovered = run in self._lexicon.split_swaps or bool(
+                self._threat.reason_not_covered(run)
+            )
         else:
             slots = b"".join(map(self.__getitem__, tokens))
-            doubtful = not self._doubtful.isdisjoint(tokens)
-        if doubtful:
-            self._doubtful.add(run)
+            maybe_uncovered = not self._maybe_uncovered.isdisjoint(tokens)
+        if maybe_uncovered:
+            self._maybe_uncovered.add(run)
         self._bytes += _BYTES_IN_AN_ENTRY + len(run) + len(slots)
         self[run] = slots
         return slots

@@ -36,7 +36,7 @@ def write_export(model: TextCNN, folder: Path) -> None:
         "labels": model.labels.values,
         "token_pattern": model.splitter.pattern,
         "words": model.vocabulary.words,
-        "corrections": model.vocabulary.reader.corrections.to_json(),
+        "corrections": model.vocabulary.corrections.to_json(),
     }
     onnx.helper.set_model_props(exported, {key: json.dumps(v) for key, v in metadata.items()})
     make_folder(folder)

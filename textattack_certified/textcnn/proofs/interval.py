@@ -1,4 +1,7 @@
-"""Intervals from the pooled features to the margins. Equations are EIBC's (Wang et al. 2023)."""
+"""Interval arithmetic for the last two layers, which every bound uses.
+
+A *box* is a lower and an upper limit for each entry of a vector.
+"""
 
 import numpy as np
 
@@ -7,23 +10,28 @@ from .network import Network, relu
 
 
 def affine(weight: Array, bias: Array | float, lower: Array, upper: Array) -> tuple[Array, Array]:
-    """The range of `weight` x + `bias` over the box from `lower` to `upper` (equation 23)."""
+    """The exact range of each output of `weight` x + `bias` over a box (equation 23).
+
+    An output is farthest from its value at the centre when each input is at one end of its range,
+    on the side of its weight's sign.
+    """
     centre = (upper + lower) / 2 @ weight.T + bias
     radius = (upper - lower) / 2 @ np.abs(weight).T
     return centre - radius, centre + radius
 
 
 def hidden_range(network: Network, lower: Array, upper: Array) -> tuple[Array, Array]:
-    """The hidden layer before its ReLU, from a box around the pooled features."""
+    """A box [hidden] around the hidden layer before its ReLU, from one around the features."""
     return affine(network.weight["hidden"], network.bias["hidden"], lower, upper)
 
 
 def margins(network: Network, lower: Array, upper: Array, own: int, *, fold: bool) -> Array:
-    """For each rival class, a lower bound on the lead of class `own`, from that box.
+    """[classes - 1]: a lower bound on the margin over each rival, from a box around the features.
 
-    The paper bounds each logit alone (equation 27). `fold` bounds differences, which is tighter.
+    The paper takes the least logit of `own` less the greatest of the rival (equation 27), though
+    one input seldom gives both. `fold` subtracts the two rows of weights first, which is tighter.
     """
-    lower, upper = map(relu, hidden_range(network, lower, upper))  # Equation 24.
+    lower, upper = map(relu, hidden_range(network, lower, upper))  # Equation 24: ReLU keeps order.
     weight = network.weight["output"]
     bias = network.bias["output"]
     if fold:

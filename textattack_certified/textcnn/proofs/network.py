@@ -10,8 +10,8 @@ import numpy as np
 from ...support.arrays import Array
 
 LAYERS = ("project", "filters", "hidden", "output")
-# For each position of a text, the embedding rows that can stand there.
-Options = Sequence[tuple[int, ...]]
+# For each position of a text, the rows of the embedding that can stand there.
+Choices = Sequence[tuple[int, ...]]
 
 
 def relu(values: Array) -> Array:
@@ -19,9 +19,15 @@ def relu(values: Array) -> Array:
 
 
 class Network:
-    """A word's *terms* [reach, features] are what it adds to the filters at nearby positions.
+    """The convolution is written word by word, since a swap changes one word.
 
-    Row j of the terms of the word at position p goes to position p + j - `back`.
+    A filter's output at a position is its bias plus one *term* from each word of its window. A word
+    lies in several windows, so it has terms [reach, features]. Here `reach` is the greatest width,
+    and a feature is one filter of any width. Row j of the terms of the word at position p goes to
+    position p + j - `back`.
+
+    Attributes:
+        filters: [reach, features, projection]. Times a word's vector, it gives that word's terms.
     """
 
     def __init__(self, tensors: Mapping[str, Array], widths: Sequence[int]) -> None:
@@ -44,9 +50,11 @@ class Network:
         return inputs @ self.weight[name].T + self.bias[name]
 
     def vectors(self, rows: Sequence[int]) -> Array:
+        """[words, projection]: what the filters read for these rows of the embedding."""
         return relu(self.layer("project", self.embedding[list(rows)].astype(np.float64)))
 
     def terms(self, vectors: Array) -> Array:
+        """[words, reach, features] from [words, projection]."""
         return np.tensordot(vectors, self.filters, axes=(1, 2))
 
     def convolve(self, terms: Sequence[Array] | Array) -> Array:
@@ -58,12 +66,16 @@ class Network:
         return sums[self.back : self.back + len(terms)]
 
     def logits(self, rows: Sequence[int]) -> Array:
+        """[classes] for one text, which is given as a row of the embedding for each token."""
         features = pool(self.convolve(self.terms(self.vectors(rows))))
         return self.layer("output", relu(self.layer("hidden", features)))
 
 
 def pool(sums: Array) -> Array:
-    """The ReLU and then the maximum over positions. An empty text pools to zero."""
+    """[features]: the ReLU, and then the maximum over positions. An empty text pools to zero.
+
+    It never falls when an input rises, so it turns bounds on its inputs into bounds on its outputs.
+    """
     return sums.max(axis=0, initial=0)
 
 
@@ -80,7 +92,9 @@ def allowance(network: Network) -> float:
     for name in LAYERS:
         sizes[f"{name}.weight"] = np.abs(network.weight[name])
         sizes[f"{name}.bias"] = np.abs(network.bias[name]) + 1e-25  # This covers underflow.
+    # One word that is as large as any in each dimension, repeated to fill the widest window.
     with np.errstate(all="ignore"):
         largest = Network(sizes, network.widths).logits([0] * max(network.widths)).max()
     lengths = sum(weight.shape[1] for weight in network.weight.values())
-    return float(32 * (lengths + 2 * len(network.weight["filters"]) + 16) * 2.0**-53 * 2 * largest)
+    summands = lengths + 2 * len(network.weight["filters"]) + 16
+    return float(32 * summands * 2.0**-53 * 2 * largest)

@@ -1,7 +1,8 @@
 """The `window` bound, which is never looser than `ibp`.
 
 A filter's output is a sum with one term for each word in its window, and words are swapped
-independently. So its exact range is the sum of each term's range. Intervals take over from there.
+independently. So its exact range is the sum of each term's range, and a term's range is found by
+trying each word that can stand there. Intervals take over from there.
 """
 
 from weakref import WeakKeyDictionary
@@ -10,30 +11,41 @@ import numpy as np
 
 from ...support.arrays import Array
 from . import interval
-from .network import Network, Options, pool
+from .network import Choices, Network, pool
 
 _REMEMBERED_TERMS = 30_000_000
 # For each network, the least and greatest terms of the sets of rows that it met most recently.
-_term_ranges = WeakKeyDictionary[Network, dict[tuple[int, ...], tuple[Array, Array]]]()
+_remembered = WeakKeyDictionary[Network, dict[tuple[int, ...], tuple[Array, Array]]]()
 
 
-def sum_range(network: Network, options: Options) -> tuple[Array, Array]:
-    """The least and the greatest output of each filter at each position."""
-    known = _term_ranges.setdefault(network, {})
-    for oldest in list(known)[: -1 - _REMEMBERED_TERMS // network.filters[..., 0].size]:
+def margins(network: Network, choices: Choices, own: int) -> Array:
+    """[classes - 1]: a lower bound on the margin of `own` over each rival, whatever is chosen."""
+    lower, upper = sum_range(network, choices)
+    return interval.margins(network, pool(lower), pool(upper), own, fold=True)
+
+
+def sum_range(network: Network, choices: Choices) -> tuple[Array, Array]:
+    """The least and the greatest output [positions, features] of each filter at each position."""
+    ranges = _term_ranges(network, choices)
+    lower = network.convolve([least for least, _ in ranges])
+    upper = network.convolve([greatest for _, greatest in ranges])
+    return lower, upper
+
+
+def _term_ranges(network: Network, choices: Choices) -> list[tuple[Array, Array]]:
+    """For each position, the least and the greatest terms [reach, features] among its rows."""
+    known = _remembered.setdefault(network, {})
+    sets_kept = 1 + _REMEMBERED_TERMS // network.filters[..., 0].size
+    for oldest in list(known)[:-sets_kept]:
         del known[oldest]
-    new = set(options).difference(known)
+
+    # One product gives the terms of all the new rows. Each set then takes its own, in order.
+    new = set(choices).difference(known)
     terms = iter(network.terms(network.vectors([row for rows in new for row in rows])))
     for rows in new:
         own = [next(terms) for _ in rows]
         known[rows] = np.min(own, axis=0), np.max(own, axis=0)
-    known.update({rows: known.pop(rows) for rows in set(options)})
-    lower = network.convolve([known[rows][0] for rows in options])
-    upper = network.convolve([known[rows][1] for rows in options])
-    return lower, upper
 
-
-def margins(network: Network, options: Options, own: int) -> Array:
-    """For each rival class, a lower bound on the lead of class `own` over all the options."""
-    lower, upper = sum_range(network, options)
-    return interval.margins(network, pool(lower), pool(upper), own, fold=True)
+    for rows in set(choices):
+        known[rows] = known.pop(rows)  # It is now the most recent.
+    return [known[rows] for rows in choices]

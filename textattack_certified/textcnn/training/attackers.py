@@ -7,7 +7,8 @@ import numpy as np
 from ...kernels.batch import Slots
 from ...support.arrays import Array
 from ...threat.model import ThreatModel
-from ..lexicon import Lexicon, Vocabulary
+from ..lexicon import Lexicon
+from ..proofs.vocabulary import Vocabulary
 
 
 class Attackers(dict[str, int]):

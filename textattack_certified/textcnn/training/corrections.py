@@ -18,7 +18,7 @@ from ...support.arrays import Array
 from ...threat.model import ThreatModel
 from ...threat.typos import Edit
 from ...threat.words import fold_case
-from ..proofs.tokens import Corrections
+from ..proofs.vocabulary import Corrections
 
 # Added to a word's counts, so that a word seen a few times does not look telling.
 _SMOOTHING = 5

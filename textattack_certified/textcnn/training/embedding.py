@@ -15,8 +15,7 @@ from ...synonyms.vectors import load_vectors
 from ...threat.model import ThreatModel
 from ...threat.table import SynonymTable
 from ...threat.words import fold_case
-from ..lexicon import Vocabulary
-from ..proofs.tokens import UNKNOWN, Corrections
+from ..proofs.vocabulary import UNKNOWN, Corrections, Vocabulary
 from ..recipe import TextCNNRecipe
 from .corrections import LONGEST_CORRECTED, choose_corrections
 

@@ -17,7 +17,7 @@ from ...threat.model import ThreatModel
 from ...training.stages import TrainingData, leads
 from ..kernels.weights import Weights
 from ..model import TextCNN
-from ..proofs.tokens import UNKNOWN
+from ..proofs.vocabulary import UNKNOWN
 from ..recipe import TextCNNRecipe
 from .attackers import Attackers, strongest
 from .corrections import LONGEST_CORRECTED
