@@ -111,7 +111,7 @@ def tiny_encoder(folder, family, classes=None):
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
     from textattack_certified.data.demo import demo_rows
-    from textattack_certified.threat.words import spellings
+    from textattack_certified.synonyms.transformations import spellings
 
     letters = "abcdefghijklmnopqrstuvwxyz"
     common = sorted({w.lower() for w in spellings(r["text"] for r in demo_rows("demo:train"))})

@@ -10,21 +10,25 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from .api.attack import attack
-    from .api.certify import certify
-    from .api.check import check
-    from .api.export import export
-    from .api.model import Model, load, smooth
-    from .api.predict import predict
-    from .api.train import train
-    from .reporting.collected import Results
-    from .reporting.gate import GateError
-    from .reporting.report import Report
-    from .results import Record, Verdict
-    from .support.errors import InputError, SoundnessError
-    from .training.eibc.loss import EIBCLoss
-    from .unit.losses import DRLoss
-    from .unit.textattack_trainer import DRTrainer
+    from .api.attack import attack as attack
+    from .api.certify import certify as certify
+    from .api.check import check as check
+    from .api.export import export as export
+    from .api.model import Model as Model
+    from .api.model import load as load
+    from .api.model import smooth as smooth
+    from .api.predict import predict as predict
+    from .api.train import train as train
+    from .reporting.collected import Results as Results
+    from .reporting.gate import GateError as GateError
+    from .reporting.report import Report as Report
+    from .results import Record as Record
+    from .results import Verdict as Verdict
+    from .support.errors import InputError as InputError
+    from .support.errors import SoundnessError as SoundnessError
+    from .training.eibc.loss import EIBCLoss as EIBCLoss
+    from .unit.losses import DRLoss as DRLoss
+    from .unit.textattack_trainer import DRTrainer as DRTrainer
 
 _HOMES = {
     "api.attack": ("attack",),
@@ -43,28 +47,7 @@ _HOMES = {
     "unit.losses": ("DRLoss",),
     "unit.textattack_trainer": ("DRTrainer",),
 }
-
-__all__ = [
-    "DRLoss",
-    "DRTrainer",
-    "EIBCLoss",
-    "GateError",
-    "InputError",
-    "Model",
-    "Record",
-    "Report",
-    "Results",
-    "SoundnessError",
-    "Verdict",
-    "attack",
-    "certify",
-    "check",
-    "export",
-    "load",
-    "predict",
-    "smooth",
-    "train",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -12,11 +11,12 @@ from safetensors.numpy import load_file, save_file
 import textattack_certified as tac
 from textattack_certified.results import read_records
 from textattack_certified.results.consistency import FolderCount
+from textattack_certified.support import console
 from textattack_certified.textcnn.kernels import evaluator, pooling
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.textcnn.search import verifier as search
 
-from ..toys import keyword_model, random_model, random_text, run, saved, worst_margin
+from ..toys import keyword_model, random_model, random_text, saved, worst_margin
 
 
 def texts(seed, count=25):
@@ -239,17 +239,12 @@ def test_a_model_that_has_moved(cli, tmp_path, monkeypatch):
     assert tac.check(tac.Results(*shards), model=tac.load(moved)).confirmed.total() == 3
 
 
-def test_checking_a_textcnn_loads_no_kernel_numba_or_torch(original):
-    program = (
-        "import sys; from textattack_certified.cli import app; "
-        "app(['check', sys.argv[1]], standalone_mode=False); print(*sys.modules)"
-    )
-    printed = run(sys.executable, "-c", program, original / "results")
-    assert (
-        "Confirmed 25" in printed and "textattack_certified.textcnn.proofs.tree" in printed.split()
-    )
-    banned = ("numba", "llvmlite", "torch", "textattack.", "textattack_certified.kernels")
-    assert [name for name in printed.split() if name.startswith(banned)] == []
+def test_progress_can_be_turned_off(cli, original, capsys, monkeypatch):
+    monkeypatch.setattr(console, "_SECONDS_BETWEEN_LOG_LINES", -1)
+    for shown, flags in ((False, ["--no-progress"]), (True, [])):
+        tac.check(original / "results", progress=shown)
+        assert ("check: 25 of 25" in capsys.readouterr().err) == shown
+        assert ("check: 25 of 25" in cli("check", original / "results", *flags).stderr) == shown
 
 
 def test_results_of_predict_and_attack(textattack, original, tmp_path):

@@ -12,9 +12,9 @@ import textattack_certified as tac
 from textattack_certified.reporting.collected import threat_of
 from textattack_certified.smoothing.substitution import PerturbationSets
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.synonyms.transformations import table_of
+from textattack_certified.synonyms.transformations import spellings, table_of
 from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.words import spellings, substitute
+from textattack_certified.threat.words import substitute
 
 from ..toys import WORDS, every_string, keyword_model, random_model, random_text, slow_logits
 

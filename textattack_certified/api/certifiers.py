@@ -10,8 +10,8 @@ from ..runs.jobs import certifier
 from ..runs.options import Options
 from ..stock.choice import DEFAULT_TABLE, ThreatChoice
 from ..support.errors import InputError
+from ..synonyms.transformations import spellings
 from ..threat.model import ThreatModel
-from ..threat.words import spellings
 
 # Gives the texts that a threat model is needed for. A transformation is asked about their words.
 Texts = Callable[[], Iterable[str]]

@@ -1,21 +1,24 @@
 """`check`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..checking.folder import check_run
 from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, read_config
 from ..results.shards import read_shards, require_all
-from ..results.summary import FIRST_RULES, Summary
+from ..results.summary import FIRST_RULES
 from ..runs.locations import model_source
 from ..support.console import showing_progress
 
 if TYPE_CHECKING:  # What `check` loads must be trusted, and a model in a folder needs none of this.
     from ..reporting.collected import Results
+    from ..results.types import Summary
     from .model import ModelLike
     from .sources import PathLike
 
@@ -23,9 +26,9 @@ if TYPE_CHECKING:  # What `check` loads must be trusted, and a model in a folder
 
 
 def check(
-    results: "ResultsLike",
+    results: ResultsLike,
     *,
-    model: "ModelLike | None" = None,
+    model: ModelLike | None = None,
     sample: int | None = None,
     seed: int = 0,
     progress: bool = True,
@@ -63,37 +66,30 @@ def check(
 
 
 def examine(
-    results: "ResultsLike", model: "ModelLike | None", sample: int | None, seed: int, progress: bool
+    results: ResultsLike, model: ModelLike | None, sample: int | None, seed: int, progress: bool
 ) -> Outcome:
     """`check`, which returns its failures and does not raise them."""
-    given = [results] if isinstance(results, str | os.PathLike) else results
-    shards = read_shards(map(Path, getattr(given, "_folders", given)))  # `Results` has those.
+    if isinstance(results, str | os.PathLike):
+        results = [results]
+    folders: Any = getattr(results, "_folders", results)  # A `Results` knows its folders.
+    shards = read_shards(map(Path, folders))
     require_all(shards)
     folder, summary = next(iter(shards.items()))
     with showing_progress(progress):
         return check_run(shards, _model_source(folder, summary, model), sample, seed)
 
 
-def _model_source(folder: Path, summary: Summary, model: "ModelLike | None") -> ModelSource:
-    """A model that has a folder is read from there, whatever object stands for it."""
-    described = summary["model"]
-    smoothed = "confidence" in summary["settings"]
+def _model_source(folder: Path, summary: Summary, model: ModelLike | None) -> ModelSource:
     if model is None:
-        model = model_source(described, folder)
+        model = model_source(summary["model"], folder)
         if not isinstance(model, str):
             return model
-        if smoothed or summary["rules_version"] == FIRST_RULES:
+        if "confidence" in summary["settings"] or summary["rules_version"] == FIRST_RULES:
             return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
-    if isinstance(model, str | os.PathLike) and os.path.isdir(model):
-        if not Path(model, CONFIG).exists():
-            read_config(Path(model))  # It says what the folder lacks.
-        return Path(model)
+    if not isinstance(model, str | os.PathLike) or not os.path.isdir(model):
+        from .checked_model import not_in_a_folder
 
-    from .model import classifier_of
-
-    # The run may have named the classes of a model that has no names.
-    named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
-    classifier = classifier_of(model, described["labels"] if named else None)
-    if classifier.external and smoothed:
-        return None  # The results are about its smoothed copy, whose noise the summary describes.
-    return Path(classifier.folder) if classifier.folder else classifier
+        return not_in_a_folder(model, summary)
+    if not Path(model, CONFIG).exists():
+        read_config(Path(model))  # It says what the folder lacks.
+    return Path(model)

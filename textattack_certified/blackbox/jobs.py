@@ -6,7 +6,7 @@ from ..checking.judges import Checker
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..results import EXHAUSTIVE
-from ..results.summary import Summary
+from ..results.types import Summary
 from ..runs.job import Job
 from ..runs.options import Options
 from ..runs.predictor import Predictor

@@ -1,9 +1,11 @@
 """Checking the folder of a run, or the folders of its shards."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ..results import (
     OUTSIDE_THREAT,
@@ -17,7 +19,7 @@ from ..results import (
 )
 from ..results.consistency import MALFORMED, is_sample, recount
 from ..results.shards import Shards
-from ..results.summary import CHECKSUM, FIRST_RULES, DataDescription, Summary
+from ..results.summary import CHECKSUM, FIRST_RULES
 from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
@@ -28,6 +30,9 @@ from ..threat.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, checker_for
 from .outcome import Outcome
+
+if TYPE_CHECKING:
+    from ..results.types import DataDescription, Summary
 
 _NO_TREE = "certified by a search whose tree was not stored; certify them again"
 _TEXTS_TRUSTED = "the sample's texts and labels, since these results have no checksum"

@@ -1,5 +1,7 @@
 """The judge of a run's verdicts, for a model that is the run's own."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ..models.methods import adapting_method, method_of, model_name, part
 from ..models.storage import read_config
 from ..results import EXHAUSTIVE
-from ..results.summary import Summary
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
 from .caps import TRUSTS_ANSWERS, CountingJudge
@@ -16,6 +17,7 @@ from .verdicts import Judge
 
 if TYPE_CHECKING:
     from ..models.base import Classifier
+    from ..results.types import Summary
 
 # The folder of a stored model, or a model that has none, or None where it is not at hand.
 ModelSource: TypeAlias = "Path | Classifier | None"

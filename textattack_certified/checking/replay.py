@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..models.base import Classifier
-from ..results.summary import Summary
+from ..results.types import Summary
 from ..runs.jobs import predictor
 from ..runs.options import Options
 

@@ -3,7 +3,6 @@
 import math
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -33,7 +32,7 @@ from ..results import (
     Verdict,
     records_by_attacker,
 )
-from ..results.figures import Figures
+from ..results.types import Figures
 from ..runs.advice import was_never_asked
 from ..support.console import duration
 from ..threat.model import ThreatModel

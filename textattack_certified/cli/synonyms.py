@@ -50,8 +50,8 @@ def synonyms(
     from ..stock.choice import ThreatChoice
     from ..synonyms import graph
     from ..synonyms.files import export_table
+    from ..synonyms.transformations import spellings
     from ..threat.model import ThreatModel
-    from ..threat.words import spellings
     from . import display
     from .threats import show_threat, show_word
 

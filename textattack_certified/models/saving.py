@@ -13,6 +13,8 @@ from safetensors.numpy import save
 from ..support.errors import InputError
 from ..support.files import fingerprint, sha256
 from ..support.files.writing import make_folder, write_atomically, write_json
+from ..threat.model import ThreatModel
+from ..threat.table import FORMAT_VERSION as TABLE_FORMAT_VERSION
 from ..threat.table import TABLE
 from . import storage
 from .base import Classifier
@@ -83,7 +85,7 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
     parts = model.parts()
     make_folder(staging)
     write_atomically(staging / WEIGHTS, save(parts.tensors))
-    others = {TABLE: model.threat.to_json(), **parts.files}
+    others = {TABLE: threat_to_json(model.threat), **parts.files}
     for name, content in others.items():
         write_atomically(staging / name, json.dumps(content).encode())
     for name, code in _PLUGIN_FILES.items():
@@ -118,3 +120,18 @@ def finish_saving(folder: Path) -> bool:
         staging.rmdir()
     shutil.rmtree(folder / STAGING, ignore_errors=True)
     return staging is not None
+
+
+def threat_to_json(threat: ThreatModel) -> dict[str, Any]:
+    """What a folder stores beside its description. `threat_from_json` is the inverse."""
+    if threat.is_table:
+        return threat.table.to_json()
+    attackers = [
+        {
+            "table": attacker.table.to_json(),
+            "rules": attacker.rules and attacker.rules.to_json(),
+            "max_swaps": attacker.max_swaps,
+        }
+        for attacker in threat.attackers
+    ]
+    return {"format_version": TABLE_FORMAT_VERSION, "name": threat.name, "attackers": attackers}

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from ..support.arrays import Array, length_groups
+from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError
 
@@ -48,3 +48,15 @@ class TokenLimit:
 def _is_out_of_memory(error: RuntimeError) -> bool:
     """On a CPU, torch raises a plain `RuntimeError`."""
     return isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+
+
+def length_groups(lengths: Sequence[int], tokens: int) -> list[Array]:
+    """The indices of texts, in groups of similar length that hold at most `tokens` once padded."""
+    longest_first = np.argsort(lengths, kind="stable")[::-1]
+    groups = []
+    while len(longest_first):
+        padded_length = max(1, lengths[longest_first[0]])
+        count = max(1, tokens // padded_length)
+        groups.append(longest_first[:count].copy())
+        longest_first = longest_first[count:]
+    return groups

@@ -1,16 +1,19 @@
 """The results of one run, read from its folder or from the folders of its shards."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, overload
 
-from ..results import RECORDS, Record, merge_records, read_records
+from ..results import RECORDS, Record, read_records
 from ..results.consistency import recount
 from ..results.shards import Shards, are_all_there, read_shards, shard_count
-from ..results.summary import CHECKSUM, Summary
-from ..runs.coverage import total_coverage
+from ..results.summary import CHECKSUM
+from ..results.types import Summary
+from ..runs.coverage import Coverage
+from ..runs.journal import merge_records
 from ..stock.wording import covered_changes
 from ..support.console import note
 from ..support.files import damaged
@@ -62,7 +65,9 @@ class Results(Sequence[Record]):
             summary["seconds"] = sum(each["seconds"] for each in summaries)
             summary.pop(CHECKSUM, None)
             if "coverage" in summary:
-                summary["coverage"] = total_coverage(each.get("coverage", {}) for each in summaries)
+                summary["coverage"] = _total_coverage(
+                    each.get("coverage", {}) for each in summaries
+                )
         return {**summary, **figures}
 
     @property
@@ -194,3 +199,11 @@ def rules_in_words(results: Results) -> list[str]:
     threat = threat_of(results)
     pairs = zip(threat.attackers, covered_changes(threat), strict=True)
     return [f"{attacker.name}: {sentence}" for attacker, sentence in pairs if attacker.rules]
+
+
+def _total_coverage(shards: Iterable[Coverage]) -> Coverage:
+    totals: dict[str, Counter[str]] = {}
+    for coverage in shards:
+        for name, counts in coverage.items():
+            totals.setdefault(name, Counter()).update(counts)
+    return {name: dict(counts) for name, counts in totals.items()}

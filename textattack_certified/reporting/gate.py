@@ -3,8 +3,7 @@
 from dataclasses import asdict, dataclass
 from numbers import Real
 
-from ..results.figures import Accuracies
-from ..results.summary import Summary
+from ..results.types import Accuracies, Summary
 from ..runs.advice import LEAST_SHARE_OF_TEXTS
 from ..runs.coverage import coverage_of
 from ..support.errors import InputError, excerpt

@@ -3,8 +3,7 @@
 A text without a label has no accuracy. What can be proved of it is that its prediction is stable.
 """
 
-from ..results.figures import Figures
-from ..results.summary import Summary, ThreatDescription
+from ..results.types import Figures, Summary, ThreatDescription
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,8 +1,7 @@
 """Verdicts and records. A folder of results holds the records of one run, and its summary."""
 
-import heapq
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
@@ -220,11 +219,6 @@ def records_by_attacker(record: Record) -> dict[str, Record]:
     return records
 
 
-def survived(record: Record) -> bool:
-    """Whether an attack ran to its end on a correct text and did not break it."""
-    return record.verdict is Verdict.UNKNOWN and "error" not in record.details
-
-
 def parse_record(line: bytes) -> Record:
     content = json.loads(line)
     if not isinstance(content["index"], int) or not isinstance(content["text"], str):
@@ -250,12 +244,3 @@ def read_records(path: Path) -> Iterator[Record]:
                     yield parse_record(line)
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise damaged(path, f"line {number} is not a record") from None
-
-
-def merge_records(streams: Iterable[Iterable[Record]]) -> Iterator[Record]:
-    """Join streams that are each sorted by index into one such stream, with each index once."""
-    last = -1
-    for record in heapq.merge(*streams, key=lambda record: record.index):
-        if record.index != last:
-            last = record.index
-            yield record

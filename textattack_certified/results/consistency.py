@@ -1,20 +1,25 @@
 """Whether a run's summaries say what its records say. No verdict is judged here."""
 
+from __future__ import annotations
+
 import hashlib
 import heapq
 import json
 from collections.abc import Callable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..support.sampling import DataFingerprint, parse_shard
 from . import RECORDS, SUMMARY, Record, read_records, without_tree
-from .figures import FigureCounter, Figures
+from .figures import FigureCounter
 from .shards import Shards, are_all_there
-from .summary import CHECKSUM, DataDescription, Summary, predates_checksums
+from .summary import CHECKSUM, predates_checksums
+
+if TYPE_CHECKING:
+    from .types import DataDescription, Figures, Summary
 
 # What reading a forged or garbled record can raise.
 MALFORMED = (ValueError, KeyError, IndexError, TypeError, AttributeError)

@@ -1,8 +1,10 @@
 """The figures of a summary, which follow from its records."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..support.label_values import whole_number
 from . import (
@@ -13,40 +15,13 @@ from . import (
     UNSMOOTHED,
     Record,
     Verdict,
-    survived,
 )
+
+if TYPE_CHECKING:
+    from .types import Figures
 
 # A summary lists at least this many caps, if its run reaches them.
 _CAPS_LISTED = 10
-
-
-class Accuracies(TypedDict):
-    """Clean accuracy is a share of the labelled texts. The other two are shares of all."""
-
-    examples: int
-    clean_accuracy: float | None
-    certified_accuracy: NotRequired[float]
-    attack_accuracy: NotRequired[float]
-
-
-class AttackerFigures(TypedDict):
-    certified_accuracy: float
-    verdicts: dict[str, int]
-
-
-class Figures(Accuracies):
-    """docs/formats.md describes each key."""
-
-    labelled: int
-    verdicts: dict[str, int]
-    classes: dict[str, Accuracies]
-    majority_accuracy: float | None
-    predictions: dict[str, int]
-    errors: NotRequired[int]
-    certified_by_cap: NotRequired[dict[str, float]]
-    unsmoothed_accuracy: NotRequired[float]
-    unread: NotRequired[dict[str, int]]
-    threats: NotRequired[dict[str, AttackerFigures]]
 
 
 class FigureCounter:
@@ -106,7 +81,7 @@ class FigureCounter:
                 "certified_accuracy": found[Verdict.CERTIFIED] / total,
                 "verdicts": {verdict.value: found[verdict] for verdict in Verdict},
             }
-        return cast(Figures, figures | self._class_figures(command))
+        return cast("Figures", figures | self._class_figures(command))
 
     def _certified_by_cap(self) -> list[int]:
         """The texts proved under each cap from 0. Past the last, only `certified` ones are."""
@@ -143,7 +118,8 @@ def _count(record: Record, counts: Counter[str]) -> None:
     counts["examples"] += 1
     counts["labelled"] += record.label is not None
     counts["correct"] += record.correct and record.label is not None
-    counts["survived"] += survived(record)
+    # An attack that failed to run is no evidence that the text is robust.
+    counts["survived"] += record.verdict is Verdict.UNKNOWN and "error" not in record.details
     counts["errors"] += "error" in record.details
     if record.verdict is not None:
         counts[record.verdict.value] += 1

@@ -1,17 +1,22 @@
 """Which folders of results make one run."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError
 from ..support.files import differences, sha256
 from ..support.sampling import parse_shard
 from . import RECORDS
-from .summary import Summary, identity, read_summary
+from .summary import identity, read_summary
+
+if TYPE_CHECKING:
+    from .types import Summary
 
 # The folders of a run, each with its summary. A run that was not sharded has one.
-Shards = dict[Path, Summary]
+Shards = dict[Path, "Summary"]
 
 
 def shard_count(summary: Summary) -> int:

@@ -1,13 +1,17 @@
 """What `summary.json` and `run.json` say about a run, in this format or an earlier one."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any, Final, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Final
 
 from ..support.errors import InputError
 from ..support.files import damaged, read_versioned
-from ..support.label_values import Label
 from . import RECORDS, RUN, SUMMARY, read_records
-from .figures import FigureCounter, Figures
+from .figures import FigureCounter
+
+if TYPE_CHECKING:
+    from .types import RunDescription, Summary
 
 FORMAT_VERSION = 3
 CHECKSUM: Final = "checksum"
@@ -16,61 +20,6 @@ FIRST_RULES = 1
 _FIRST_RULES_WITH_CHECKSUM = 3
 # What a summary says of its data that two copies of the same texts and labels need not share.
 _OF_THE_FILE = ("name", "columns")
-
-
-class ModelDescription(TypedDict):
-    name: str
-    folder: str | None
-    kind: str
-    fingerprint: str
-    labels: list[Label]
-    history: NotRequired[list[dict[str, Any]]]
-    origin: NotRequired[dict[str, Any] | None]
-    hf_folder: NotRequired[str]  # Where the files of `hf:FOLDER` are.
-    identified: NotRequired[bool]  # False for a Python object, which no fingerprint identifies.
-    noise: NotRequired[dict[str, Any]]  # Of a model that was smoothed without training.
-
-
-class ThreatDescription(TypedDict):
-    table: str
-    table_fingerprint: str
-    words: str
-    max_swaps: int | None
-    fingerprint: str
-    phrases_left_out: NotRequired[int]
-    rules: NotRequired[dict[str, Any]]
-    attackers: NotRequired[list["ThreatDescription"]]
-
-
-class DataDescription(TypedDict):
-    name: str
-    columns: NotRequired[dict[str, Any]]
-    fingerprint: str
-    rows: int
-    sample: int | None
-    seed: int | None
-    shard: str | None
-
-
-class RunDescription(TypedDict):
-    """`run.json`: what reproduces a run, and how long it has taken."""
-
-    format_version: int
-    rules_version: int
-    command: str
-    settings: dict[str, Any]  # Each job has its own keys.
-    model: ModelDescription
-    threat_model: ThreatDescription
-    data: DataDescription
-    versions: dict[str, str | None]
-    seconds: float
-
-
-class Summary(RunDescription, Figures):
-    """`summary.json`, which a run writes last."""
-
-    coverage: NotRequired[dict[str, dict[str, int]]]
-    checksum: NotRequired[str]
 
 
 def read_summary(folder: Path) -> Summary:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from ..results import Record, Verdict
-from ..results.figures import Figures
+from ..results.types import Figures
 from ..support.console import note
 from ..support.errors import excerpt
 from ..threat.model import NEVER_ASKED, ThreatModel

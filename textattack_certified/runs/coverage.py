@@ -1,7 +1,6 @@
 """How much of the texts a threat model can change. What it cannot change is always robust."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
@@ -36,11 +35,3 @@ def _can_change(attacker: ThreatModel) -> Callable[[str], bool]:
         return attacker.max_swaps != 0 and bool(attacker.candidates(word, most=1))
 
     return can_change
-
-
-def total_coverage(shards: Iterable[Coverage]) -> Coverage:
-    totals: dict[str, Counter[str]] = {}
-    for coverage in shards:
-        for name, counts in coverage.items():
-            totals.setdefault(name, Counter()).update(counts)
-    return {name: dict(counts) for name, counts in totals.items()}

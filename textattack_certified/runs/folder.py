@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..data.item import Item
 from ..results import RECORDS, RUN, SAFE_SWAPS, SUMMARY, Record, read_records
-from ..results.summary import RunDescription, identity, read_description
+from ..results.summary import identity, read_description
+from ..results.types import RunDescription
 from ..support.console import note, progress
 from ..support.errors import InputError
 from ..support.files import OWN_MARK, differences

@@ -1,5 +1,6 @@
 """A results folder while it is being written. Whenever the run dies, the folder can be resumed."""
 
+import heapq
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -7,9 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
-from ..results import RECORDS, RUN, SUMMARY, Record, merge_records, read_records
+from ..models.saving import threat_to_json
+from ..results import RECORDS, RUN, SUMMARY, Record, read_records
 from ..results.consistency import FolderCount
-from ..results.summary import CHECKSUM, RunDescription, Summary, read_summary
+from ..results.summary import CHECKSUM, read_summary
+from ..results.types import RunDescription, Summary
 from ..support.console import note
 from ..support.files import damaged
 from ..support.files.writing import locked, replacing, write_atomically, write_json
@@ -72,7 +75,7 @@ class Journal:
                 confirm()
             self._save_clock()
             if not (self._folder / TABLE).exists():
-                write_atomically(self._folder / TABLE, json.dumps(threat.to_json()).encode())
+                write_atomically(self._folder / TABLE, json.dumps(threat_to_json(threat)).encode())
             _drop_unfinished_line(self._folder / RECORDS)
             if count := self.contents.decided.count(1):
                 note(f"Resuming: {self._folder} already holds {count:,} records.")
@@ -171,3 +174,12 @@ def _drop_unfinished_line(path: Path) -> None:
 def _line(record: Record) -> bytes:
     # Escaping all but ASCII keeps U+0085 and U+2028 from splitting a line in other readers.
     return json.dumps(record.to_dict()).encode() + b"\n"
+
+
+def merge_records(streams: Iterable[Iterable[Record]]) -> Iterator[Record]:
+    """Join streams that are each sorted by index into one such stream, with each index once."""
+    last = -1
+    for record in heapq.merge(*streams, key=lambda record: record.index):
+        if record.index != last:
+            last = record.index
+            yield record

@@ -10,7 +10,8 @@ from pathlib import Path
 from ..data.selection import Item, Selection
 from ..models.versions import versions
 from ..results import RECORDS, SUMMARY, Record, read_records
-from ..results.summary import FORMAT_VERSION, RunDescription
+from ..results.summary import FORMAT_VERSION
+from ..results.types import RunDescription
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.processes import processes

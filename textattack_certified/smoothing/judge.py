@@ -9,7 +9,7 @@ from ..checking.judges import Checker, ModelSource
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..models.loading import load_model
-from ..results.summary import Summary
+from ..results.types import Summary
 from ..runs.options import Options
 from ..threat.model import ThreatModel
 from .jobs import VOTING_KEYS

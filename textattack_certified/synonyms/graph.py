@@ -13,7 +13,7 @@ from ..support.arrays import Array
 from ..support.errors import InputError
 from ..support.limits import MAX_SYNONYMS
 from ..threat.table import SynonymTable
-from ..threat.words import casings, fold_case
+from ..threat.words import fold_case
 from .entries import build_table
 
 _SAFER_COMPONENTS = 8
@@ -128,3 +128,8 @@ def random_share(table: SynonymTable, gamma: float, seed: int) -> SynonymTable:
         for word, synonyms in sorted(table.synonyms.items())
     }
     return replace(table, synonyms=kept)
+
+
+def casings(synonym: str) -> set[str]:
+    """Everything that `recase` can make of a synonym."""
+    return {synonym, synonym.lower(), synonym.upper(), synonym.capitalize()}

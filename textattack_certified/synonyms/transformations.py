@@ -13,8 +13,9 @@ from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
 from ..support.interop import import_textattack
 from ..threat.table import SynonymTable
-from ..threat.words import casings, fold_case, has_chinese, splitter
+from ..threat.words import fold_case, has_chinese, splitter
 from .entries import table_of_answers
+from .graph import casings
 
 # Gives the words, as spelled, of the texts that the table is for.
 WordSource = Callable[[], Iterable[str]]
@@ -193,3 +194,9 @@ def _forbids(constraint: Any, word: str, new: str) -> bool:
         return True
     limit = constraint.max_mse_dist
     return bool(limit and constraint.get_mse_dist(*pair) > limit)
+
+
+def spellings(texts: Iterable[str]) -> set[str]:
+    """Every word of the texts, as it is spelled there."""
+    words = splitter()
+    return {word for text in texts for word in words.split(text)}

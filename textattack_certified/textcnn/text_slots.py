@@ -55,9 +55,8 @@ class TextSlots(dict[str, bytes]):
         tokens = [run] if run.isalnum() else self._split(run)
         if tokens == [run]:
             slots = array("i", [self._lexicon[run]]).tobytes()
-            maybe_uncovered = run in self._lexicon.split_swaps or bool(
-                self._threat.reason_not_covered(run)
-            )
+            reason = self._threat.reason_not_covered(run)
+            maybe_uncovered = run in self._lexicon.split_swaps or bool(reason)
         else:
             slots = b"".join(map(self.__getitem__, tokens))
             maybe_uncovered = not self._maybe_uncovered.isdisjoint(tokens)

@@ -14,7 +14,7 @@ from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
 from .rules import MAX_EDITED_LENGTH, Rules
 from .swaps import Swap, fewest_swaps, swaps_between
-from .table import FORMAT_VERSION, SynonymTable
+from .table import SynonymTable
 from .words import Splitter, fold_case, has_chinese, has_marks, recase, recase_turkish, splitter
 
 # Raise this with any change that can alter a verdict for the same model, table and text, such as a
@@ -132,20 +132,6 @@ class ThreatModel:
         if self.rules:
             described["rules"] = self.rules.describe()
         return described
-
-    def to_json(self) -> dict[str, Any]:
-        """What a folder stores beside `describe`. `stored.threat_from_json` is the inverse."""
-        if self.is_table:
-            return self.table.to_json()
-        attackers = [
-            {
-                "table": attacker.table.to_json(),
-                "rules": attacker.rules and attacker.rules.to_json(),
-                "max_swaps": attacker.max_swaps,
-            }
-            for attacker in self.attackers
-        ]
-        return {"format_version": FORMAT_VERSION, "name": self.name, "attackers": attackers}
 
     def candidates(self, word: str, most: int | None = None) -> list[str]:
         """What can be written in the place of the token `word`, cased as TextAttack cases it.

@@ -13,7 +13,7 @@ from .table import TABLE, SynonymTable
 
 
 def threat_from_json(content: dict[str, Any], described: Mapping[str, Any]) -> ThreatModel:
-    """The inverse of a threat model's `to_json` and `describe` together."""
+    """From a folder's `synonyms.json`, and what `ThreatModel.describe` gave."""
     marks = described["words"] != "textattack"
     if "attackers" not in content:
         return ThreatModel(SynonymTable.from_json(content), described["max_swaps"], marks)

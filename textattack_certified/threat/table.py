@@ -103,18 +103,15 @@ class SynonymTable:
         return self.asked is None and not (self.uncovered or self.as_spelled or swaps_to_key)
 
     def to_json(self) -> dict[str, Any]:
-        content = {
+        return {
             "format_version": FORMAT_VERSION,
             "name": self.name,
             "synonyms": self.synonyms,
             "asked": None if self.asked is None else sorted(self.asked),
             "uncovered": sorted(self.uncovered),
+            "as_spelled": self.as_spelled,
+            "phrases_left_out": self.phrases_left_out,
         }
-        if self.as_spelled:
-            content["as_spelled"] = True
-        if self.phrases_left_out:
-            content["phrases_left_out"] = self.phrases_left_out
-        return content
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "SynonymTable":

@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 Span = tuple[int, int]
@@ -121,11 +121,6 @@ def recase_turkish(synonym: str, word: str) -> str:
     return synonym
 
 
-def casings(synonym: str) -> set[str]:
-    """Everything that `recase` can make of a synonym."""
-    return {synonym, synonym.lower(), synonym.upper(), synonym.capitalize()}
-
-
 def substitute(text: str, spans: list[Span], swaps: Mapping[int, str]) -> str:
     """`text` with the token at each position of `swaps` replaced."""
     parts = []
@@ -135,9 +130,3 @@ def substitute(text: str, spans: list[Span], swaps: Mapping[int, str]) -> str:
         parts += [text[end:start], swaps[position]]
         end = stop
     return "".join(parts) + text[end:]
-
-
-def spellings(texts: Iterable[str]) -> set[str]:
-    """Every word of the texts, as it is spelled there."""
-    words = splitter()
-    return {word for text in texts for word in words.split(text)}

@@ -27,9 +27,8 @@ from ..support.files import fingerprint
 from ..support.files.writing import locked
 from ..support.processes import processes
 from ..support.sampling import Sampler
-from ..synonyms.transformations import WordSource
+from ..synonyms.transformations import WordSource, spellings
 from ..threat.model import ThreatModel
-from ..threat.words import spellings
 from . import loop
 from .balance import note_skew
 from .baseline import baseline, describe_baseline

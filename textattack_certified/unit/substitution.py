@@ -8,7 +8,7 @@ from ..labels import Labels
 from ..models.cuts import words_past_the_cut
 from ..models.precision import full_precision
 from ..models.storage import Parts
-from ..models.token_limit import TOKENS_AT_ONCE
+from ..models.token_limit import TOKENS_AT_ONCE, length_groups
 from ..smoothing.open_sets import OpenSets
 from ..smoothing.substitution import (
     PerturbationSets,
@@ -16,7 +16,7 @@ from ..smoothing.substitution import (
 )
 from ..smoothing.substitution_model import SubstitutionSmoothed
 from ..smoothing.votes import generator
-from ..support.arrays import Array, length_groups
+from ..support.arrays import Array
 from ..threat.model import ThreatModel
 from .encoder import Encoder, padded
 

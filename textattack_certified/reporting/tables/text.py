@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ...results.figures import Accuracies, Figures
+from ...results.types import Accuracies, Figures
 from ...runs.advice import majority_class
 from ...support.console import printable
 from ...support.errors import excerpt

@@ -1,19 +1,23 @@
 """From strings to bounds: the judge of a TextCNN's verdicts."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...checking.judges import Checker
 from ...models.storage import read_config, read_stored
-from ...results.summary import Summary
 from ...threat.model import ThreatModel
 from . import ibp, tree, window
 from .network import Choices, Network, allowance
 from .vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from ...results.types import Summary
 
 _BOUNDS = {"ibp": ibp.margins, "window": window.margins}
 

@@ -1,0 +1,25 @@
+"""The model that `check` is given, where that is not a local folder."""
+
+import os
+from pathlib import Path
+
+from ..blackbox.model_file import is_model_file
+from ..checking.judges import ModelSource
+from ..models.loading import find_model
+from ..results.types import Summary
+from .model import ModelLike, classifier_of
+
+
+def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
+    """A model that has a folder is read from there, whatever object or Hub id stands for it."""
+    if isinstance(model, str | os.PathLike) and not (
+        str(model).startswith("hf:") or is_model_file(model)
+    ):
+        return find_model(model if isinstance(model, str) else Path(model))
+    # The run may have named the classes of a model that has no names.
+    described = summary["model"]
+    named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
+    classifier = classifier_of(model, described["labels"] if named else None)
+    if classifier.external and "confidence" in summary["settings"]:
+        return None  # The results are about its smoothed copy, whose noise the summary describes.
+    return Path(classifier.folder) if classifier.folder else classifier

@@ -1,0 +1,92 @@
+"""The types of `summary.json` and `run.json`. docs/formats.md describes each key.
+
+The modules of `check` import these for the type checker alone.
+"""
+
+from typing import Any, NotRequired, TypedDict
+
+from ..support.label_values import Label
+
+
+class Accuracies(TypedDict):
+    """Clean accuracy is a share of the labelled texts. The other two are shares of all."""
+
+    examples: int
+    clean_accuracy: float | None
+    certified_accuracy: NotRequired[float]
+    attack_accuracy: NotRequired[float]
+
+
+class AttackerFigures(TypedDict):
+    certified_accuracy: float
+    verdicts: dict[str, int]
+
+
+class Figures(Accuracies):
+    """What follows from the records alone."""
+
+    labelled: int
+    verdicts: dict[str, int]
+    classes: dict[str, Accuracies]
+    majority_accuracy: float | None
+    predictions: dict[str, int]
+    errors: NotRequired[int]
+    certified_by_cap: NotRequired[dict[str, float]]
+    unsmoothed_accuracy: NotRequired[float]
+    unread: NotRequired[dict[str, int]]
+    threats: NotRequired[dict[str, AttackerFigures]]
+
+
+class ModelDescription(TypedDict):
+    name: str
+    folder: str | None
+    kind: str
+    fingerprint: str
+    labels: list[Label]
+    history: NotRequired[list[dict[str, Any]]]
+    origin: NotRequired[dict[str, Any] | None]
+    hf_folder: NotRequired[str]  # Where the files of `hf:FOLDER` are.
+    identified: NotRequired[bool]  # False for a Python object, which no fingerprint identifies.
+    noise: NotRequired[dict[str, Any]]  # Of a model that was smoothed without training.
+
+
+class ThreatDescription(TypedDict):
+    table: str
+    table_fingerprint: str
+    words: str
+    max_swaps: int | None
+    fingerprint: str
+    phrases_left_out: NotRequired[int]
+    rules: NotRequired[dict[str, Any]]
+    attackers: NotRequired[list["ThreatDescription"]]
+
+
+class DataDescription(TypedDict):
+    name: str
+    columns: NotRequired[dict[str, Any]]
+    fingerprint: str
+    rows: int
+    sample: int | None
+    seed: int | None
+    shard: str | None
+
+
+class RunDescription(TypedDict):
+    """`run.json`: what reproduces a run, and how long it has taken."""
+
+    format_version: int
+    rules_version: int
+    command: str
+    settings: dict[str, Any]  # Each job has its own keys.
+    model: ModelDescription
+    threat_model: ThreatDescription
+    data: DataDescription
+    versions: dict[str, str | None]
+    seconds: float
+
+
+class Summary(RunDescription, Figures):
+    """`summary.json`, which a run writes last."""
+
+    coverage: NotRequired[dict[str, dict[str, int]]]
+    checksum: NotRequired[str]
