@@ -1,1 +1,1 @@
-"""Readers for labelled texts and for word vectors."""
+"""Data sets: which columns hold the texts and the labels, and which rows a run takes."""

@@ -1,7 +1,7 @@
 """The texts and labels of any source. Every command and function reads its data here."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from ..tabular.workbooks import Unreadable
 from .annotations import flattened, only_label
 from .columns import choose_columns
 from .counts import DataCounts
-from .options import LabelMap, NameOrNumber, ReadOptions
+from .options import ReadOptions
 from .sources import open_source
 from .text_files import WHOLE_LINES
 
@@ -58,11 +58,11 @@ class Dataset:
     def __init__(
         self,
         source: object,
-        text_column: NameOrNumber | Sequence[NameOrNumber] | None = None,
-        label_column: NameOrNumber | None = None,
-        label_map: LabelMap | None = None,
+        text_column: str | int | Sequence[str | int] | None = None,
+        label_column: str | int | None = None,
+        label_map: str | Sequence[str] | Mapping[Any, Label | None] | None = None,
         encoding: str | None = None,
-        sheet: NameOrNumber | None = None,
+        sheet: str | int | None = None,
     ) -> None:
         options = ReadOptions(text_column, label_column, label_map, encoding, sheet)
         self._table = table = flattened(open_source(source, options), options)

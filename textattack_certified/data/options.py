@@ -1,15 +1,11 @@
 """The options that say how to read a data set, checked and in one form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..labels import ChosenNumber, Label, label_key, number_if_whole, plain_value
 from ..support.errors import InputError, excerpt
 from ..tabular.decoding import checked_encoding
-
-# A column or a sheet, by its name or by its number from 1.
-NameOrNumber = str | int
-LabelMap = str | Sequence[str] | Mapping[Any, Label | None]
 
 
 class ReadOptions:
