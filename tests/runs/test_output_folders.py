@@ -157,7 +157,7 @@ def test_a_report_replaces_only_an_earlier_report(cli, model, tmp_path, suffix, 
     tac.certify(model, ROWS, out=tmp_path / "results")
     path = (tmp_path / "results" if inside else tmp_path) / f"reviews.{suffix}"
     path.write_text("model,data\na,b\n")
-    shown = cli("report", tmp_path / "results", "out=", path, status=2).stderr
+    shown = cli("report", tmp_path / "results", "--out", path, status=2).stderr
     assert "is not a report" in shown and path.read_text() == "model,data\na,b\n"
     path.unlink()
     tac.Report(tac.predict(model, ["a film"])).save(path)
@@ -171,5 +171,5 @@ def test_a_report_never_replaces_its_own_input(cli, tmp_path):
     log.write_text(header + "a,a,1,1,Failed\n")
     (tmp_path / "link.csv").symlink_to(log)
     for name in ("log.csv", "link.csv"):
-        assert "one of the inputs" in cli("report", log, "out=", tmp_path / name, status=2).stderr
+        assert "one of the inputs" in cli("report", log, "--out", tmp_path / name, status=2).stderr
     assert log.read_text() == header + "a,a,1,1,Failed\n"

@@ -60,7 +60,7 @@ def test_reading_one_token_equals_reading_from_the_list_of_all_typos(seed):
 
     expected = [defined_row(token.lower()) for token in tokens]
     assert vocabulary.encode(tokens).tolist() == expected
-    assert vocabulary._all_typos is None  # Predicting never pays for the whole list.
+    assert vocabulary._whole_table is None  # Predicting never pays for the whole list.
     listing, threat = Vocabulary(words, corrections), load_threat({"x": ["y"]})
     assert [listing.swap_rows(each, threat, threat.words.split).own for each in tokens] == expected
     assert any(vocabulary[token] and token.lower() not in words for token in tokens)

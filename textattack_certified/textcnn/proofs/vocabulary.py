@@ -69,7 +69,7 @@ class Vocabulary(dict[str, int]):
         self._longest_word = max(map(len, words), default=0)
         self._longest_typo = max(map(len, corrected), default=-1) + 1
         self._undoing_edits = any_edit("".join(set("".join(corrected))))
-        self._all_typos: dict[str, int] | None = None
+        self._whole_table: dict[str, int] | None = None
 
     @classmethod
     def from_files(cls, files: dict[str, Any]) -> "Vocabulary":
@@ -84,24 +84,25 @@ class Vocabulary(dict[str, int]):
         return files
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_all_typos": None}
+        return vars(self) | {"_whole_table": None}
 
     def _read(self, words: Collection[str]) -> Iterator[int]:
-        """The rule itself, for words in lower case.
+        """The rows of words in lower case.
 
-        Listing all typos takes seconds. Until that is needed, those of the words nearby will do.
+        The whole table takes seconds to make. Until it exists, the part near these words will do.
         """
-        typos = self._all_typos
-        if typos is None:
-            typos = self._list_typos(self._corrected_near(words))
-        return map(self._known.get, words, map(typos.get, words, repeat(UNKNOWN)))
+        table = self._whole_table
+        if table is None:
+            table = self._table(self._corrected_near(words), self._known.keys() & words)
+        return map(table.get, words, repeat(UNKNOWN))
 
-    def _list_typos(self, corrected: Iterable[str]) -> dict[str, int]:
-        """The row of each typo of these words. The word that wins a typo is written last."""
-        typos: dict[str, int] = {}
-        for word in sorted(corrected, key=self._rank.__getitem__, reverse=True):
-            typos.update(dict.fromkeys(self.corrections.typos(word), self._known[word]))
-        return typos
+    def _table(self, corrected: Iterable[str], known: Iterable[str]) -> dict[str, int]:
+        """The rule itself: the row of each `known` word, and of each typo of a `corrected` one."""
+        table: dict[str, int] = {}
+        for word in sorted(corrected, key=self._rank.__getitem__, reverse=True):  # The last wins.
+            table.update(dict.fromkeys(self.corrections.typos(word), self._known[word]))
+        table.update((word, self._known[word]) for word in known)
+        return table
 
     def _corrected_near(self, words: Iterable[str]) -> set[str]:
         """Every corrected word that an unknown word could be a typo of: one edit undoes a typo."""
@@ -128,8 +129,8 @@ class Vocabulary(dict[str, int]):
         self, token: str, threat: ThreatModel, split: Callable[[str], list[str]]
     ) -> SwapRows:
         """`split` is the model's own way of finding tokens."""
-        if self._all_typos is None:  # Each token can have thousands of swaps to read.
-            self._all_typos = self._list_typos(self._rank)
+        if self._whole_table is None:  # Each token can have thousands of swaps to read.
+            self._whole_table = self._table(self._rank, self._known)
         own = self[token]
         swaps = self._swaps_to_read(token, threat)[::-1]  # Of those for one row, the last is kept.
         if not swaps:
