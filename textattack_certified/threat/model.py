@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import chain, filterfalse
 from typing import Any
 
-import editdistance
-
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
 from .rules import MAX_EDITED_LENGTH, Rules
@@ -205,7 +203,11 @@ class ThreatModel:
     def beyond_distance(self, original: str, changed: str) -> str | None:
         """How `changed` passes the attacker's limit on edit distance, if it has one and does."""
         limit = self.rules.max_distance if self.rules else None
-        if limit is not None and (distance := editdistance.eval(original, changed)) > limit:
+        if limit is None:
+            return None
+        from rapidfuzz.distance import Levenshtein
+
+        if (distance := Levenshtein.distance(original, changed)) > limit:
             return f"an edit distance of {distance} is more than the limit of {limit}"
         return None
 
