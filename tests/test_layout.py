@@ -1,10 +1,11 @@
-"""The package has no import cycle, and declares what it imports."""
+"""The package has small folders and no import cycle, and requires just what it imports."""
 
 import ast
 import configparser
 import graphlib
 import re
 import sys
+from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -46,6 +47,19 @@ def test_every_imported_package_is_declared():
         if declared.isdisjoint(map(canonical, providers.get(name, [name])))
     }
     assert undeclared == set()
+
+
+def test_every_requirement_is_imported():
+    required = re.findall(r"^[\w.-]+", setup()["options"]["install_requires"], re.MULTILINE)
+    providers = packages_distributions()
+    used = {canonical(each) for name in imported_packages() for each in providers.get(name, [])}
+    assert set(map(canonical, required)) - used == {"flair"}  # setup.cfg says why it has a floor.
+
+
+def test_no_folder_has_more_than_a_dozen_source_files():
+    files = [path for path in PACKAGE.rglob("*.py") if path.name != "__init__.py"]
+    counts = Counter(path.parent.relative_to(ROOT) for path in files)
+    assert {folder: count for folder, count in counts.items() if count > 12} == {}
 
 
 def test_no_module_imports_itself_through_others():
