@@ -3,13 +3,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-fast test-tfhub lint reference install
+.PHONY: demo test pytest test-fast test-tfhub lint reference install
 
 demo: install
 	$(BIN)/textattack-certified demo
 
-test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --nbmake --nbmake-timeout 900 tests notebooks
+test: lint pytest
+
+pytest: install
+	$(BIN)/pytest -n 2 --dist worksteal
 
 test-fast: install
 	$(BIN)/pytest -n 2 --dist loadfile tests/threat/test_threat.py tests/textcnn/test_proofs.py \
@@ -35,5 +37,6 @@ EXTRAS ?= dev
 $(VENV)/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt \
+		--editable ".[$(EXTRAS)]"
 	touch $@

@@ -6,6 +6,7 @@ made one at a time in a temporary copy of the project. The exit status is 1 unle
 """
 
 import argparse
+import gc
 import importlib.util
 import multiprocessing
 import os
@@ -63,6 +64,7 @@ def copy_of_project() -> Iterator[Path]:
         shutil.copy(ROOT / "pyproject.toml", folder)
         sys.path.insert(0, folder)
         os.environ["PYTHONPATH"] = folder
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache"))  # The tests' kernels.
         yield Path(folder)
 
 
@@ -118,13 +120,14 @@ def main() -> None:
 
     outcomes: Counter[str] = Counter()
     with copy_of_project() as project:
+        for module in PRELOADED:
+            importlib.import_module(module)
+        gc.freeze()  # No run then searches their objects for cycles.
         log = project / "pytest.log"
         named_tests = sorted({test for mutation in mutations for test in mutation.tests})
         if run_tests(arguments.tests or named_tests, log) != pytest.ExitCode.OK:
             sys.exit(f"{log.read_text()}\nThe tests must pass before any mutation.")
 
-        for module in PRELOADED:
-            importlib.import_module(module)
         for mutation in mutations:
             with applied(mutation, project):
                 status = run_tests(arguments.tests or mutation.tests, log)

@@ -1,6 +1,7 @@
 """Keeps the tests away from the user's caches and from the network, and builds shared models."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -14,14 +15,16 @@ from hypothesis import HealthCheck, settings
 
 from textattack_certified.support.interop import _has_stop_words
 
+from . import forks
+
 _SCRATCH = Path(tempfile.mkdtemp(prefix="tac-tests-"))
 atexit.register(shutil.rmtree, _SCRATCH, ignore_errors=True)
 # With this marker, TextAttack's first import does not try its downloads.
 (_SCRATCH / "post_install_check_3").touch()
 _HF_HOME = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("HF_HUB_CACHE", str(_HF_HOME / "hub"))
-# Parallel workers inherit this, and so compile each kernel once between them.
-os.environ.setdefault("NUMBA_CACHE_DIR", str(_SCRATCH / "kernels"))
+# Every process of the tests shares these kernels, and so do later runs on the same source.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".numba_cache"))
 os.environ |= {
     "TA_CACHE_DIR": str(_SCRATCH),
     "TEXTATTACK_CERTIFIED_CACHE": str(_SCRATCH / "ours"),
@@ -41,6 +44,9 @@ if not _has_stop_words():  # TextAttack's own command needs a list, and ours wou
     os.environ["NLTK_DATA"] = str(_SCRATCH / "nltk_data")
 for _name in ("TEXTATTACK_CERTIFIED_DATA", "TEXTATTACK_CERTIFIED_DEBUG"):
     os.environ.pop(_name, None)
+_ENVIRONMENT = dict(os.environ)
+# The libraries keep 600,000 objects, and each full search for cycles visits them all.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",
@@ -57,6 +63,13 @@ def textattack():
     from textattack_certified.support.interop import import_textattack
 
     return import_textattack()
+
+
+@pytest.fixture(scope="session")
+def forked_python():
+    """Use it in place of `sys.executable` for a program that imports torch or TextAttack."""
+    with forks.stand_in(_ENVIRONMENT) as program:
+        yield program
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import runpy
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ from textattack_certified.training import recipe as config
 from .toys import BIN, run
 
 ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "textattack_certified"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A comment on the line before a block says why it cannot run here, or that it needs NLTK's data.
 BLOCK = re.compile(r"(?:<!-- (not run|needs NLTK).+ -->\n)?```(bash|python)\n((?s:.*?))```")
@@ -47,12 +49,11 @@ def write_small_benchmark(folder):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed(forked_python, tmp_path_factory):
     """The variables of a shell in which the package comes from its wheel, and not the checkout."""
     folder = tmp_path_factory.mktemp("wheel")
     source = folder / "source"
-    for name in ("textattack_certified",):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(PACKAGE, source / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
@@ -68,33 +69,51 @@ def installed(tmp_path_factory):
         "TEXTATTACK_CERTIFIED_DATA": str(folder / "data"),
     }
     where = "import textattack_certified as tac; print(tac.__file__)"
-    assert run(sys.executable, "-c", where, cwd=folder, env=variables).startswith(str(site))
+    for python in (sys.executable, forked_python):
+        assert run(python, "-c", where, cwd=folder, env=variables).startswith(str(site))
     return variables
 
 
 @pytest.fixture(scope="module")
 def after_the_demo(installed, tmp_path_factory):
+    """The demo runs in a new interpreter, as a user's first command does."""
     folder = tmp_path_factory.mktemp("manual")
     run("textattack-certified", "demo", cwd=folder, env=installed)
     return folder
 
 
 @pytest.fixture
-def run_examples(installed, after_the_demo, tmp_path):
+def run_examples(installed, after_the_demo, forked_python, tmp_path):
     """Runs a text's blocks in a copy of the demo's folder, and returns what they printed."""
     shutil.copytree(after_the_demo, tmp_path, dirs_exist_ok=True)
+    # Shell functions that run the installed commands in forks.
+    commands = ""
+    for name in ("textattack-certified", "textattack"):
+        script = shutil.which(name, path=installed["PATH"])
+        commands += f'{name}() {{ {shlex.join([str(forked_python), script])} "$@"; }}\n'
+    shells = [("python", [forked_python, "-c"], ""), ("bash", ["bash", "-e", "-c"], commands)]
 
     def run_all(text):
         output = ""
-        for kind, program in (("python", [sys.executable, "-c"]), ("bash", ["bash", "-e", "-c"])):
+        for kind, program, prelude in shells:
             chosen = [block for block in blocks(text) if block[1] == kind]
             if any(need for need, _, _ in chosen):
                 skip_without_stop_words()
             if script := "\n".join(code for _, _, code in chosen):
-                output += run(*program, script, cwd=tmp_path, env=installed)
+                output += run(*program, prelude + script, cwd=tmp_path, env=installed)
         return output
 
     return run_all
+
+
+def test_the_wheel_has_every_file_of_the_package(installed):
+    def files(folder):
+        paths = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+        return {path.relative_to(folder) for path in paths if path.is_file()}
+
+    shipped = files(Path(installed["PYTHONPATH"], PACKAGE.name))
+    assert shipped == files(PACKAGE)
+    assert Path("unit/recipes/paper/unit-substitution.toml") in shipped
 
 
 def blocks(text):

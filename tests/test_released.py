@@ -4,7 +4,6 @@ import csv
 import inspect
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -38,8 +37,8 @@ def released(inputs):
     return inputs.parent / "released"
 
 
-def test_a_released_program_runs(released, tmp_path):
-    run(sys.executable, released / "program.py", tmp_path)
+def test_a_released_program_runs(released, forked_python, tmp_path):
+    run(forked_python, released / "program.py", tmp_path)
     assert (tmp_path / "report.html").is_file() and (tmp_path / "new" / "config.json").is_file()
 
 
@@ -132,7 +131,9 @@ def test_a_released_search_without_its_tree_is_counted_apart(tmp_path):
     ("kind", "attack"),
     [(KINDS[0], "attack"), (KINDS[1], "greedy"), (KINDS[2], "greedy"), (KINDS[-1], "exact")],
 )
-def test_a_released_folder_works_under_textattack_attack(released, tmp_path, kind, attack):
+def test_a_released_folder_works_under_textattack_attack(
+    released, forked_python, tmp_path, kind, attack
+):
     shutil.copytree(released / kind, tmp_path / "model")
     (tmp_path / "data.py").write_text(
         "from textattack.datasets import Dataset\n"
@@ -140,7 +141,7 @@ def test_a_released_folder_works_under_textattack_attack(released, tmp_path, kin
     )
     files = ["--model-from-file", "model/model.py", "--dataset-from-file", "data.py"]
     files += ["--attack-from-file", f"model/attack.py^{attack}", "--log-to-csv", "log.csv"]
-    run(BIN / "textattack", "attack", *files, "--num-examples", 2, cwd=tmp_path)
+    run(forked_python, BIN / "textattack", "attack", *files, "--num-examples", 2, cwd=tmp_path)
     with (tmp_path / "log.csv").open() as log:
         outputs = [int(float(row["original_output"])) for row in csv.DictReader(log)]
     scores = tac.load(released / kind).wrapper()(["The plot is absurd", "A good film"])

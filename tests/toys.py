@@ -92,11 +92,12 @@ def slow_logits(model, text):
 
 def every_string(threat, text):
     spans = threat.words.spans(text)
-    options = [[text[a:b], *threat.candidates(text[a:b])] for a, b in spans]
-    for words in itertools.product(*options):
-        swaps = sum(word != choices[0] for word, choices in zip(words, options, strict=True))
-        if threat.max_swaps is None or swaps <= threat.max_swaps:
-            yield substitute(text, spans, dict(enumerate(words)))
+    options = [threat.candidates(text[a:b]) for a, b in spans]
+    most = len(spans) if threat.max_swaps is None else threat.max_swaps
+    for swaps in range(most + 1):
+        for places in itertools.combinations(range(len(spans)), swaps):
+            for words in itertools.product(*(options[place] for place in places)):
+                yield substitute(text, spans, dict(zip(places, words, strict=True)))
 
 
 def worst_margin(model, threat, text, own):

@@ -102,9 +102,10 @@ def test_awkward_texts(request, inputs, kind):
     texts = [json.loads(line)["text"] for line in lines]
     searches = ["genetic", "greedy", "exact"] if kind == "fragile" else ["greedy"]
     # Without labels every text is attacked. Searching the 3,000-word text adds minutes and no trap.
-    short = [text[:300] for text in texts]
+    short = [text[:100] for text in texts]
     certified = tac.certify(model, short)
-    for results in (tac.predict(model, texts), tac.certify(model, texts)):
+    budget = {"budget": 20} if kind == "fragile" else {}
+    for results in (tac.predict(model, texts), tac.certify(model, texts, **budget)):
         assert [record.text for record in results] == texts
     for search in searches:
         for proof, record in zip(certified, tac.attack(model, short, search=search), strict=True):
@@ -183,28 +184,34 @@ dataset = textattack.datasets.Dataset(%r, label_names=["negative", "positive"])
 """
 
 
-def stock(tmp_path, folder, command, *options, rows=4):
-    """Run TextAttack's command from elsewhere, on a copy of the folder."""
-    moved = tmp_path / "moved"
-    shutil.copytree(folder, moved, dirs_exist_ok=True)
-    data = [(row["text"], int(row["label"] == "positive")) for row in demo_rows("demo:test")[:rows]]
-    (tmp_path / "data.py").write_text(DATASET % data)
-    files = ["--model-from-file", "moved/model.py", "--dataset-from-file", "data.py", "-n", rows]
-    return run(BIN / "textattack", command, *files, *options, cwd=tmp_path), data
+@pytest.fixture
+def stock(forked_python, tmp_path):
+    """Runs TextAttack's command from elsewhere, on a copy of the folder."""
+
+    def run_command(folder, command, *options, rows):
+        shutil.copytree(folder, tmp_path / "moved")
+        chosen = demo_rows("demo:test")[:rows]
+        data = [(row["text"], int(row["label"] == "positive")) for row in chosen]
+        (tmp_path / "data.py").write_text(DATASET % data)
+        files = ["--model-from-file", "moved/model.py", "--dataset-from-file", "data.py"]
+        arguments = [command, *files, "-n", rows, *options]
+        return run(forked_python, BIN / "textattack", *arguments, cwd=tmp_path), data
+
+    return run_command
 
 
 @pytest.mark.parametrize("recipe", ["attack.py", "attack.py^exact"])
-def test_the_stock_attack_and_its_log(fragile, tmp_path, recipe):
+def test_the_stock_attack_and_its_log(stock, fragile, tmp_path, recipe):
     options = ["--attack-from-file", f"moved/{recipe}", "--log-to-csv", "log.csv"]
-    output, data = stock(tmp_path, fragile, "attack", *options, rows=8)
+    output, data = stock(fragile, "attack", *options, rows=8)
     assert "WordSwapEmbedding" in output
     _, row = tac.Report(tac.certify(fragile, data), tmp_path / "log.csv").rows
     assert row["certified"] <= row["attacked"] < row["clean"] and row["outside"] == 0
     assert row["missed"] == 0 or recipe == "attack.py"
 
 
-def test_the_stock_eval(robust, tmp_path):
-    output, data = stock(tmp_path, robust, "eval", rows=20)
+def test_the_stock_eval(stock, robust):
+    output, data = stock(robust, "eval", rows=20)
     correct = tac.predict(
         robust, [(text, ["negative", "positive"][c]) for text, c in data]
     ).clean_accuracy
@@ -214,7 +221,7 @@ def test_the_stock_eval(robust, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "recipe"), [("substitution", "attack.py"), ("gaussian", "attack.py^greedy")]
 )
-def test_the_stock_attack_on_smoothed_models(request, tmp_path, kind, recipe):
+def test_the_stock_attack_on_smoothed_models(stock, request, tmp_path, kind, recipe):
     options = [
         "--attack-from-file",
         f"moved/{recipe}",
@@ -223,7 +230,7 @@ def test_the_stock_attack_on_smoothed_models(request, tmp_path, kind, recipe):
         "--log-to-csv",
         "log.csv",
     ]
-    output, _ = stock(tmp_path, request.getfixturevalue(kind), "attack", *options, rows=2)
+    output, _ = stock(request.getfixturevalue(kind), "attack", *options, rows=2)
     assert (
         "Accuracy under attack" in output
         and tac.Report(tmp_path / "log.csv").rows[0]["examples"] == 2

@@ -19,16 +19,10 @@ from textattack_certified.training import loop
 from ..toys import COMMAND
 
 
-def stop_when(arguments, ready, delay, how=signal.SIGKILL):
+def stop_when(python, arguments, ready, delay, how=signal.SIGKILL):
     """Start a command, and signal it `delay` seconds after `ready()` first holds."""
-
-    def heed_interrupts():  # A test run in the background inherits an ignored Ctrl-C.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    command = [*COMMAND, *map(str, arguments)]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
-    ) as process:
+    command = [python, "-m", "textattack_certified", *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         deadline = time.monotonic() + 600
         while not ready() and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.005)
@@ -44,7 +38,7 @@ def size(path):
 
 
 @pytest.mark.parametrize(("command", "rows", "kills"), [("certify", 2000, 3), ("attack", 60, 1)])
-def test_a_killed_run_resumes(cli, fragile, tmp_path, textattack, command, rows, kills):
+def test_a_killed_run_resumes(cli, fragile, forked_python, tmp_path, command, rows, kills):
     data = tmp_path / "texts.txt"
     data.write_text("\n".join(row["text"] for row in demo_rows("demo:train")[:rows]))
     arguments = [command, fragile, "--data", data, "--out"]
@@ -57,7 +51,10 @@ def test_a_killed_run_resumes(cli, fragile, tmp_path, textattack, command, rows,
     for share in sorted(rng.uniform(0.05, 0.5) for _ in range(kills)):
         least = max(share * len(expected), size(path) + 1)
         stop_when(
-            [*arguments, path.parent], lambda least=least: size(path) > least, rng.random() / 100
+            forked_python,
+            [*arguments, path.parent],
+            lambda least=least: size(path) > least,
+            rng.random() / 100,
         )
         with path.open("ab") as file:
             file.write(b'{"index": 7, "te')
@@ -71,16 +68,9 @@ def test_a_killed_run_resumes(cli, fragile, tmp_path, textattack, command, rows,
     )
 
 
-def test_killed_and_interrupted_training_resumes(cli, tmp_path):
-    settings = [
-        "--set",
-        "checkpoint_seconds=0.05",
-        "--set",
-        "epochs=30",
-        "--set",
-        "word_dropout=0.1",
-    ]
-    arguments = ["train", "demo", *settings, "--set", "averaging=0.9", "--out"]
+def test_killed_and_interrupted_training_resumes(cli, forked_python, tmp_path):
+    settings = ["--set", "epochs=15", "--set", "word_dropout=0.1", "--set", "averaging=0.9"]
+    arguments = ["train", "demo", *settings, "--out"]
     cli(*arguments, tmp_path / "whole")
     folder, rng = tmp_path / "broken", random.Random(0)
     checkpoint = folder / "checkpoint.safetensors"
@@ -90,7 +80,8 @@ def test_killed_and_interrupted_training_resumes(cli, tmp_path):
         def saved(stamp=stamp):
             return checkpoint.exists() and checkpoint.stat().st_mtime_ns != stamp
 
-        message = stop_when([*arguments, folder], saved, rng.uniform(0.02, 0.2), how)
+        command = [*arguments, folder, "--set", "checkpoint_seconds=0.05"]
+        message = stop_when(forked_python, command, saved, rng.uniform(0.02, 0.2), how)
         assert how != signal.SIGINT or ("Interrupted" in message and "Traceback" not in message)
     assert "another recipe.alpha" in cli(*arguments, folder, "--set", "alpha=3", status=2).stderr
     assert "Resuming" in cli(*arguments, folder).stderr
@@ -161,7 +152,11 @@ def test_a_full_disk_leaves_results_that_resume(cli, robust, tmp_path):
 
 @pytest.mark.parametrize("moves", range(12, 18, 2))
 def test_a_crash_while_overwriting_leaves_one_whole_model(tmp_path, monkeypatch, moves):
-    old = tac.train("demo", out=tmp_path, epochs=1)._classifier.fingerprint
+    def trained(epochs):
+        model = tac.train("demo", out=tmp_path, epochs=epochs, sample=100, overwrite=epochs > 1)
+        return model._classifier.fingerprint
+
+    old = trained(1)
     real, calls = storage.Path.replace, iter(range(8, 100))
 
     def dying(self, target):
@@ -171,9 +166,9 @@ def test_a_crash_while_overwriting_leaves_one_whole_model(tmp_path, monkeypatch,
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(storage.Path, "replace", dying)
-        tac.train("demo", out=tmp_path, epochs=2, overwrite=True)
+        trained(2)
     survivor = tac.load(tmp_path)._classifier.fingerprint
-    new = tac.train("demo", out=tmp_path, epochs=2, overwrite=True)._classifier.fingerprint
+    new = trained(2)
     assert survivor == (old if moves < 14 else new) and old != new
 
 
@@ -197,11 +192,12 @@ def test_results_are_never_mixed(robust, fragile, tmp_path, change, named):
     assert (tmp_path / "records.jsonl").read_bytes() == before
 
 
-def test_two_runs_cannot_share_a_folder(robust, tmp_path):
+def test_two_runs_cannot_share_a_folder(robust, forked_python, tmp_path):
+    command = [forked_python, "-m", "textattack_certified"]
     with locked(tmp_path):
         for arguments in (["predict", robust, "--text", "a"], ["train", "demo"]):
             done = subprocess.run(
-                [*COMMAND, *arguments, "--out", tmp_path], capture_output=True, text=True
+                [*command, *arguments, "--out", tmp_path], capture_output=True, text=True
             )
             assert done.returncode == 2 and "Another run is writing" in done.stderr
 

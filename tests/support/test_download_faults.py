@@ -158,7 +158,7 @@ from textattack_certified.data import benchmarks
 from textattack_certified.support import transfer
 from textattack_certified.support.downloads import Remote
 from textattack_certified.synonyms import sources
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.synonyms.entries import build_table
 
 def logged(name, function):
     def call(*arguments):

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -88,11 +87,11 @@ def test_nccl_is_for_processes_with_a_gpu_each(gpus, index, nccl, monkeypatch):
     ],
     ids=["mpirun", "srun"],
 )
-def test_two_processes_share_a_run(launcher, robust, tmp_path):
+def test_two_processes_share_a_run(launcher, robust, forked_python, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = {"MASTER_PORT": str(free.getsockname()[1])}
-    command = [sys.executable, "-m", "textattack_certified", "certify", robust]
+    command = [forked_python, "-m", "textattack_certified", "certify", robust]
 
     def start(rank):
         environment = os.environ | variables(launcher.format(rank)) | port

@@ -1,6 +1,7 @@
 """Several processes, and shards, give what one process gives."""
 
 import json
+import os
 import socket
 
 import numpy as np
@@ -23,7 +24,8 @@ for function, first, options in json.loads(sys.argv[1]):
 """
 
 
-def launch(*arguments, **options):
+def launch(python, *arguments, **options):
+    """`python` runs the launcher, and each process that it starts."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -36,10 +38,11 @@ def launch(*arguments, **options):
         "--main_process_port",
         port,
     ]
-    return run(BIN / "accelerate", "launch", *group, *arguments, **options)
+    variables = os.environ | {"PYTHON_EXEC": str(python)}
+    return run(python, BIN / "accelerate", "launch", *group, *arguments, env=variables, **options)
 
 
-def test_two_processes_match_one(robust, gaussian, unit_settings, textattack, tmp_path):
+def test_two_processes_match_one(robust, gaussian, unit_settings, forked_python, tmp_path):
     # Batches of 33 give the processes unequal shares, and the last leaves one with nothing.
     quiet = {"dropout": 0, "epochs": 1, "sample": 67, "batch_size": 33, "held_out": 0}
     unit = unit_settings | quiet | {"synonyms": "starter", "nu": 0, "learning_rate": 1e-3}
@@ -63,7 +66,7 @@ def test_two_processes_match_one(robust, gaussian, unit_settings, textattack, tm
         ]
 
     (tmp_path / "script.py").write_text(SCRIPT)
-    launch(tmp_path / "script.py", json.dumps(placed("two")))
+    launch(forked_python, tmp_path / "script.py", json.dumps(placed("two")))
     for number, (function, first, options) in enumerate(placed("one")):
         getattr(tac, function)(first, **options)
         one, two = tmp_path / f"one{number}", tmp_path / f"two{number}"
@@ -79,9 +82,16 @@ def test_two_processes_match_one(robust, gaussian, unit_settings, textattack, tm
         assert np.quantile(gaps, 0.995) < 1e-5
 
 
-def test_the_command_runs_under_accelerate(robust, tmp_path):
+def test_the_command_runs_under_accelerate(robust, forked_python, tmp_path):
     output = launch(
-        "-m", "textattack_certified", "certify", robust, "--data", "demo:test", cwd=tmp_path
+        forked_python,
+        "-m",
+        "textattack_certified",
+        "certify",
+        robust,
+        "--data",
+        "demo:test",
+        cwd=tmp_path,
     )
     assert output.count("300 texts, clean") == output.count("Read 300") == 1
     assert not list(tmp_path.iterdir())
