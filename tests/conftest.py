@@ -36,12 +36,15 @@ os.environ |= {
 # WordNet and the real stop words. The tests that need them skip where NLTK finds none.
 _NLTK_DATA = Path(__file__).parents[2] / "shared" / "data" / "nltk_data"
 if _NLTK_DATA.is_dir():
-    os.environ.setdefault("NLTK_DATA", str(_NLTK_DATA))
-if not _has_stop_words():  # TextAttack's own command needs a list, and ours would download one.
+    os.environ["NLTK_DATA"] = str(_NLTK_DATA)
+elif not _has_stop_words():  # TextAttack's own command needs a list, and ours would download one.
+    import nltk
+
     _FOLDER = _SCRATCH / "nltk_data" / "corpora" / "stopwords"
     _FOLDER.mkdir(parents=True)
     (_FOLDER / "english").write_text("a\nthe\n")
     os.environ["NLTK_DATA"] = str(_SCRATCH / "nltk_data")
+    nltk.data.path.append(os.environ["NLTK_DATA"])
 for _name in ("TEXTATTACK_CERTIFIED_DATA", "TEXTATTACK_CERTIFIED_DEBUG"):
     os.environ.pop(_name, None)
 _ENVIRONMENT = dict(os.environ)

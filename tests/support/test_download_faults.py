@@ -12,8 +12,8 @@ import pytest
 
 from textattack_certified import InputError
 from textattack_certified.models.loading import find_model
-from textattack_certified.support import console, downloads, transfer
-from textattack_certified.support.downloads import Remote, download
+from textattack_certified.support import console, downloads
+from textattack_certified.support.downloads import Remote, download, transfer
 from textattack_certified.support.files import cache_folder
 from textattack_certified.synonyms import sources
 from textattack_certified.synonyms.entries import build_table
@@ -155,7 +155,7 @@ SHARDS = """
 import multiprocessing, os, sys
 import pooch
 from textattack_certified.data import benchmarks
-from textattack_certified.support import transfer
+from textattack_certified.support.downloads import transfer
 from textattack_certified.support.downloads import Remote
 from textattack_certified.synonyms import sources
 from textattack_certified.synonyms.entries import build_table

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import textattack_certified as tac
-from textattack_certified.support import processes
-from textattack_certified.support.launchers import Place, meeting_point, place_in
+from textattack_certified.support.parallel import processes
+from textattack_certified.support.parallel.launchers import Place, meeting_point, place_in
 
 from ..toys import run
 

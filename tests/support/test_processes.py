@@ -16,7 +16,7 @@ from ..toys import BIN, run, tiny_encoder
 SCRIPT = """
 import json, sys
 import textattack_certified as tac
-from textattack_certified.support.processes import processes
+from textattack_certified.support.parallel.processes import processes
 
 assert processes().count == 2
 for function, first, options in json.loads(sys.argv[1]):

@@ -13,7 +13,7 @@ from ..reporting.collected import FreshResults, Results
 from ..runs.job import Job
 from ..runs.loop import run
 from ..support.console import showing_progress
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..support.user_code import running_files_once
 from .sources import PathLike
 

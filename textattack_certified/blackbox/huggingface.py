@@ -30,7 +30,7 @@ from ..support.huggingface import (
     tokenizer_fingerprint,
 )
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from .identity import LiveIdentity
 from .model import BlackBox, as_probabilities, given_labels, logit_as_two_classes
 

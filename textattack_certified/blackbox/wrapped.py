@@ -15,7 +15,7 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
 from ..support.huggingface import check_is_classifier, inherits, is_transformers_model
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..threat.model import ThreatModel
 from .estimators import estimator_scores
 from .identity import LiveIdentity

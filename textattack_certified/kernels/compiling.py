@@ -1,7 +1,14 @@
 """The decorators that compile kernels with numba, and the cache that keeps the machine code.
 
-numba's own cache notices a change only in a kernel's own file, fails on a folder that it cannot
-write or read, and numbers its files in a way that two processes can mix up. In ours:
+numba's `cache=True` notices a change only in a kernel's own file. A folder for each version of the
+source would mend that, but not these faults of numba 0.68:
+
+- Two processes that save different signatures at once can choose the same file. One signature then
+  loads the other's machine code from that day on.
+- An empty file, as a power cut leaves, is an `EOFError` at every start, and a full disk ends a run.
+- It passes over a folder that it cannot write, and takes `__pycache__`, where code goes stale.
+
+So the cache is ours, though it needs numba's private classes:
 
 - The key covers every kernel module: each file of the package that imports numba or this module.
   A kernel must take its callees, constants and named tuples from such files alone.

@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ..support.errors import InputError, brief
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 
 
 def usable_device(name: str | None) -> torch.device:

@@ -16,7 +16,7 @@ from ..results.types import RunDescription, Summary
 from ..support.console import note
 from ..support.files import damaged
 from ..support.files.writing import locked, replacing, write_atomically, write_json
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..threat.model import ThreatModel
 from ..threat.table import TABLE
 from .advice import was_never_asked

@@ -14,7 +14,7 @@ from ..results.summary import FORMAT_VERSION
 from ..results.types import RunDescription
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..threat.model import RULES_VERSION
 from .advice import class_warnings, coverage_warnings, never_asked_advice
 from .coverage import Coverage, coverage_of

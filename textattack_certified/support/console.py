@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 from .errors import InputError
 from .keywords import for_caller
-from .launchers import place_in
+from .parallel.launchers import place_in
 
 # Terminal controls, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

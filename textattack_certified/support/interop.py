@@ -4,7 +4,13 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+    redirect_stdout,
+    suppress,
+)
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -41,14 +47,13 @@ def _caches_left_in_place() -> Iterator[None]:
 
 
 def _has_stop_words() -> bool:
-    """Look where NLTK does, without the seconds that importing it takes."""
-    chosen = os.environ.get("NLTK_DATA", "").split(os.pathsep)
-    folders = [Path(folder) for folder in chosen if folder]
-    folders += [Path.home() / "nltk_data", Path(sys.prefix, "nltk_data")]
-    for root in (sys.prefix, "/usr", "/usr/local"):
-        folders += [Path(root, "share", "nltk_data"), Path(root, "lib", "nltk_data")]
-    names = ("corpora/stopwords/english", "corpora/stopwords.zip")
-    return any((folder / name).is_file() for folder in folders for name in names)
+    import nltk.corpus
+
+    try:
+        nltk.corpus.stopwords.ensure_loaded()
+    except LookupError:
+        return False
+    return True
 
 
 def ensure_stop_words() -> None:
@@ -68,20 +73,13 @@ def ensure_stop_words() -> None:
             write_atomically(corpora / "stopwords.zip", archive.read_bytes())
 
 
-@contextmanager
-def _stop_words_optional() -> Iterator[None]:
+def _stop_words_optional() -> AbstractContextManager[object]:
     """TextAttack's import reads them for its augmenters. Without them, it gets an empty list."""
+    if _has_stop_words():
+        return nullcontext()
     from unittest.mock import patch
 
-    import nltk.corpus
-
-    try:
-        nltk.corpus.stopwords.ensure_loaded()
-        stop_words = nltk.corpus.stopwords
-    except LookupError:
-        stop_words = SimpleNamespace(words=lambda language: [])
-    with patch.object(nltk.corpus, "stopwords", stop_words):
-        yield
+    return patch("nltk.corpus.stopwords", SimpleNamespace(words=lambda language: []))
 
 
 @cache

@@ -19,7 +19,7 @@ from ..support.console import duration, note, note_progress, progress
 from ..support.errors import InputError
 from ..support.files import check_version, damaged, differences, fingerprint
 from ..support.files.writing import not_ours, write_atomically
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from .randomness import Randomness
 from .recipe import PATH_KEYS
 from .stages import Stage, Step, Trainer

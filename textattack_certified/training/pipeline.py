@@ -25,7 +25,7 @@ from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
 from ..support.files.writing import locked
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..support.sampling import Sampler
 from ..synonyms.transformations import WordSource, spellings
 from ..threat.model import ThreatModel

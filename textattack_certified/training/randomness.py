@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from .generators import OwnGenerator
 
 

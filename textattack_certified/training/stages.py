@@ -13,7 +13,7 @@ from ..labels import Labels
 from ..models.base import Classifier
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..threat.model import ThreatModel
 from .balance import balanced_order
 

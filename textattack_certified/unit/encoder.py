@@ -18,7 +18,7 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError
 from ..support.huggingface import encodable, load_pretrained, token_limit
-from ..support.processes import processes
+from ..support.parallel.processes import processes
 from ..training.generators import OwnGenerator
 
 _FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")

@@ -20,7 +20,7 @@ from ...smoothing.substitution import Substitution, describe_ceiling
 from ...smoothing.votes import Voting
 from ...support.arrays import Array
 from ...support.console import note
-from ...support.processes import processes
+from ...support.parallel.processes import processes
 from ...training.sparse_adam import SparseAdam
 from ...training.stages import (
     Batches,

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .console import note
-from .errors import InputError, brief
-from .files import cache_folder
-from .files.writing import make_folder
+from ..console import note
+from ..errors import InputError, brief
+from ..files import cache_folder
+from ..files.writing import make_folder
 
 DATA_VARIABLE = "TEXTATTACK_CERTIFIED_DATA"
 # The one archive that is unpacked to disk, TextAttack's word vectors, is a 481 MB download.
@@ -52,14 +52,12 @@ def model_cache(name: str) -> str | None:
 
 def find_local(*names: str) -> Path | None:
     """The first of these relative paths that the data folder, or else the cache, holds."""
-    folder = os.environ.get(DATA_VARIABLE)
-    own = _first_in(folder, names) if folder else None
-    return own or _first_in(cache_folder(), names)
-
-
-def _first_in(folder: str | Path, names: tuple[str, ...]) -> Path | None:
-    paths = (Path(folder, name) for name in names)
-    return next((path for path in paths if path.exists()), None)
+    own = os.environ.get(DATA_VARIABLE)
+    for name in names:
+        if own and Path(own, name).exists():
+            return Path(own, name)
+    cached = (cache_folder() / name for name in names)
+    return next((path for path in cached if path.exists()), None)
 
 
 @contextmanager
@@ -74,14 +72,12 @@ def cache_lock(target: Path) -> Iterator[None]:
     make_folder(target.parent)
     lock = FileLock(f"{target}.lock")
     try:
-        lock.acquire(timeout=0)
+        held = lock.acquire(timeout=0)
     except Timeout:
         note(f"Waiting for another process, which is making {target}")
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager

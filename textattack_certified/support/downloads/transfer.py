@@ -1,22 +1,23 @@
 """Fetching one URL over a connection that may stall or drop.
 
 pooch's own downloader starts again from the first byte and shows no progress in a log, which a
-file of hundreds of megabytes cannot afford. This one is passed to pooch in its place.
+file of hundreds of megabytes cannot afford. urllib3's retries end once the body has begun, and
+huggingface_hub resumes without asking whether the file is still the same. pooch is given this one.
 """
 
 import time
 from typing import BinaryIO
 
 import requests
+from rich.filesize import decimal
 
-from .console import note, progress
-from .errors import brief
+from ..console import note, progress
+from ..errors import brief
 
 _TIMEOUT_SECONDS = 30
 _PAUSE_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 _MEGABYTE = 1_000_000
-_PARTIAL_CONTENT = 206
 _TEMPORARY_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
@@ -49,14 +50,6 @@ def _is_temporary(error: requests.RequestException) -> bool:
     return True
 
 
-def _spelled_size(size: int | None) -> str:
-    if size is None:
-        return "size unknown"
-    if size < _MEGABYTE:
-        return f"{size:,} bytes"
-    return f"{size / _MEGABYTE:,.0f} MB"
-
-
 class _Download:
     """Each attempt goes on where the last one stopped, if the server still has the same file."""
 
@@ -76,7 +69,7 @@ class _Download:
         answer = requests.get(self._url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
         with answer:
             answer.raise_for_status()
-            if answer.status_code != _PARTIAL_CONTENT:
+            if answer.status_code != requests.codes.partial_content:
                 self._start(answer)
             self._receive(answer)
         if self._size is not None and self._file.tell() != self._size:
@@ -93,7 +86,8 @@ class _Download:
         if length is not None and answer.headers.get("Content-Encoding", "identity") == "identity":
             self._size = int(length)
             self._version = answer.headers.get("ETag") or answer.headers.get("Last-Modified")
-        note(f"Downloading {self._url} ({_spelled_size(self._size)})")
+        size = "size unknown" if self._size is None else decimal(self._size, precision=0)
+        note(f"Downloading {self._url} ({size})")
 
     def _receive(self, answer: requests.Response) -> None:
         total = round((self._size or 0) / _MEGABYTE)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .errors import InputError
+from ..errors import InputError
 from .launchers import meeting_point, place_in
 
 if TYPE_CHECKING:
