@@ -96,7 +96,7 @@ def write_embedding(folder):
 
 
 def reading_model(seed, punctuation="!", corrects=True):
-    """A random TextCNN whose reader corrects the typos of a few of its words."""
+    """A random TextCNN that corrects the typos of a few of its words."""
     model = random_model(seed)
     corrected = tuple(random.Random(seed).sample(KNOWN[:-1], 6))
     corrections = Corrections(corrected, any_edit(ascii_lowercase)) if corrects else None

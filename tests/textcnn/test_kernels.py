@@ -50,13 +50,13 @@ def test_no_bound_exceeds_the_worst_string(seed):
 
 
 def _keep_swaps(monkeypatch, kept):
-    real = Lexicon._readings
+    real = Lexicon._swap_rows
 
     def fewer(self, token):
-        readings = real(self, token)
-        return readings._replace(others=dict(kept(token, list(readings.others.items()))))
+        found = real(self, token)
+        return found._replace(others=dict(kept(token, list(found.others.items()))))
 
-    monkeypatch.setattr(Lexicon, "_readings", fewer)
+    monkeypatch.setattr(Lexicon, "_swap_rows", fewer)
 
 
 def _forget_a_synonym(monkeypatch):

@@ -193,6 +193,13 @@ def test_a_text_without_swaps_is_proved_for_its_own_class_alone():
     assert not judge.proves("awful film", 1, {"proof": "no swaps"})
 
 
+def test_the_judge_reads_the_punctuation_that_the_model_reads():
+    model = keyword_model(["!"], ["good", "fine"], {"good": ["fine"]})
+    model.punctuation = "!"
+    assert judge_of(model).proves("good.", 1, {"proof": "window"})
+    assert not judge_of(model).proves("good!", 1, {"proof": "window"})
+
+
 def test_the_allowance_worked_by_hand():
     """On absolute values, the word 2 becomes 3 * 2 + 1, then 2 * 7 + 1, 15 and 4 * 15 + 1."""
     tensors = {"embedding": [[1], [-2]], "project.weight": [[-3]], "project.bias": [-1]}

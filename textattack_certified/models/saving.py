@@ -109,7 +109,7 @@ def save_model(model: Classifier, folder: Path, training: dict[str, Any]) -> Non
 def finish_saving(folder: Path) -> bool:
     """Move a wholly staged model into place, if there is one, and discard a partly staged one."""
     if staging := storage.wholly_staged(folder):
-        # The old model's reader of typos, for one, would keep its words in the folder.
+        # The old model's corrections of typos, for one, would keep their words in the folder.
         kept = {CONFIG, *_PLUGIN_FILES, *storage.checked_config(staging / CONFIG)["files"]}
         for name in set(_unedited_files(folder)) - kept:
             (folder / name).unlink()
