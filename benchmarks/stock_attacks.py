@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 import textattack_certified as tac
-from textattack_certified.results import THREATS, Record
+from textattack_certified.results import Record
 from textattack_certified.stock import stop_words
 from textattack_certified.support.interop import import_textattack
 from textattack_certified.threat.words import splitter
@@ -43,7 +43,7 @@ def certified_against(recipe: str, results: tac.Results) -> list[Record]:
         return []
     if "attackers" not in threat:
         return [record for record in results if record.verdict == "certified"]
-    return [each for each in results if each.details[THREATS][recipe]["verdict"] == "certified"]
+    return [each for each in results if each.details["threats"][recipe]["verdict"] == "certified"]
 
 
 def drawn(records: Sequence[Record], count: int, seed: int) -> list[Record]:

@@ -14,7 +14,7 @@ from textattack.shared import AttackedText, logger
 
 from ..data.item import Item
 from ..models.base import Classifier
-from ..results import GOAL_ALREADY_MET, OUTSIDE_THREAT, THREATS, Record, Verdict
+from ..results import GOAL_ALREADY_MET, Record, Verdict
 from ..runs.job import Job, verdict_if_not_correct
 from ..runs.jobs import predictor
 from ..runs.options import Options
@@ -123,7 +123,7 @@ class AttackJob(Job[Classifier]):
             found = result.perturbed_result.attacked_text.text
             return self._success(item, own, found, details)
         elif finding := getattr(self._attack.search_method, "record", None):
-            details |= {key: value for key, value in finding.details.items() if key != THREATS}
+            details |= {key: value for key, value in finding.details.items() if key != "threats"}
         return self.record(item, own, Verdict.UNKNOWN, **details)
 
     def _has_nothing_to_change(self, text: str) -> bool:
@@ -140,7 +140,7 @@ class AttackJob(Job[Classifier]):
             if not self._recipe:
                 error = f"the attack won by leaving the threat model: {violation}"
                 return self.record(item, own, Verdict.UNKNOWN, error=error, **details)
-            details[OUTSIDE_THREAT] = violation
+            details["outside_threat"] = violation
         elif len(attackers) > 1:
             able = (each for each in attackers if not each.violation(item.text, found))
             details["broken_by"] = next(able).name

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ..results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, Record, Verdict
+from ..results import EXHAUSTIVE, Record, Verdict
 from ..support.label_values import Label
 from ..threat.model import ThreatModel
 from .verdicts import Judge, refutation
@@ -45,7 +45,7 @@ class AttackerJudge:
         """Why the record does not hold, or None if it does."""
         if reason := refutation(record, classes, self.threat, self._judge):
             return reason
-        if record.details.keys().isdisjoint((SAFE_SWAPS, BREAKING_SWAPS)):
+        if record.details.keys().isdisjoint(("safe_swaps", "breaking_swaps")):
             return None
         if record.prediction is None or not record.correct:
             return "a text that the model gets wrong has no cap that is safe"
@@ -73,22 +73,22 @@ def _refutation_of_caps(
     details = record.details
     swaps = record.counterexample and threat.swaps(record.text, record.counterexample)
     breaking = len(swaps) if swaps else None
-    if details.get(BREAKING_SWAPS, breaking) != breaking:
-        return f"its {BREAKING_SWAPS} is not the number of swaps in its counterexample"
+    if details.get("breaking_swaps", breaking) != breaking:
+        return "its breaking_swaps is not the number of swaps in its counterexample"
 
-    safe = details[SAFE_SWAPS]
+    safe = details["safe_swaps"]
     most = sum(bool(threat.candidates(word)) for word in threat.words.split(record.text))
     if threat.max_swaps is not None:
         most = min(most, threat.max_swaps)
     if record.verdict is Verdict.CERTIFIED:
-        return None if safe == most else f"its {SAFE_SWAPS} is {safe}, and not {most}"
+        return None if safe == most else f"its safe_swaps is {safe}, and not {most}"
     if type(safe) is not int or not 0 <= safe <= (most if breaking is None else breaking - 1):
-        return f"its {SAFE_SWAPS} of {safe} does not fit its verdict"
+        return f"its safe_swaps of {safe} does not fit its verdict"
     if safe == 0:
         return None
     if reason := threat.reason_not_covered(record.text):
         return f"no cap can be proved for it: {reason}"
     evidence = {key: value for key, value in details.items() if key in ("tree", "strings")}
     if not evidence or not judge_at(safe).proves(record.text, own, evidence):
-        return f"the proof of its {SAFE_SWAPS} fails"
+        return "the proof of its safe_swaps fails"
     return None

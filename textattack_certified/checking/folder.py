@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..results import (
-    OUTSIDE_THREAT,
     RECORDS,
     SUMMARY,
     Record,
@@ -19,7 +18,7 @@ from ..results import (
 )
 from ..results.consistency import MALFORMED, is_sample, recount
 from ..results.shards import Shards
-from ..results.summary import CHECKSUM, FIRST_RULES
+from ..results.summary import FIRST_RULES
 from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
@@ -75,7 +74,7 @@ def _judges(folder: Path, summary: Summary, model: ModelSource, outcome: Outcome
     """One for each verdict of a record. What is found on the way is added to `outcome`."""
     threat = read_threat(folder, summary["threat_model"])
     checker = checker_for(summary, threat, model)
-    texts_trusted = CHECKSUM not in summary and is_sample(summary["data"])
+    texts_trusted = "checksum" not in summary and is_sample(summary["data"])
     trusted = checker.trusted + [_TEXTS_TRUSTED] * texts_trusted
     outcome.trusted += [each for each in trusted if each not in outcome.trusted]
     if "coverage" in summary and summary["rules_version"] == RULES_VERSION:
@@ -130,7 +129,7 @@ def _check_record(record: Record, summary: Summary, judges: Judges, outcome: Out
         if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
             return f"{summary['command']} makes no such record"
         try:
-            if OUTSIDE_THREAT in claimed.details:
+            if "outside_threat" in claimed.details:
                 return _refutation_outside(claimed, summary, judges)
             return _refutation(claimed, summary["model"]["labels"], judges)
         except MALFORMED as error:

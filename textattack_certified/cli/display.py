@@ -22,16 +22,7 @@ from ..reporting.wording import (
     threat_in_words,
     unread_in_words,
 )
-from ..results import (
-    OUTSIDE_THREAT,
-    SAFE_SWAPS,
-    THREATS,
-    UNREAD_WORDS,
-    UNSMOOTHED,
-    Record,
-    Verdict,
-    records_by_attacker,
-)
+from ..results import Record, Verdict, records_by_attacker
 from ..results.types import Figures
 from ..runs.advice import was_never_asked
 from ..support.console import duration
@@ -43,7 +34,7 @@ _PREDICTIONS_SHOWN = 10
 _CAPS_SHOWN = 10
 _CHARACTERS_SHOWN = 100
 # What `--json` adds to the summary of one `--text`.
-_ANSWER_KEYS = ("prediction", "probability", "verdict", "counterexample", UNREAD_WORDS)
+_ANSWER_KEYS = ("prediction", "probability", "verdict", "counterexample", "unread_words")
 # A table that goes to a file or a pipe is not folded to fit a terminal.
 _PIPE_WIDTH = 200
 _LEAST_NAME_WIDTH = 10
@@ -97,7 +88,7 @@ def by_cap(figures: Figures, aside: str = "") -> None:
 
 
 def _each_attacker(found: Figures) -> None:
-    for name, figures in found.get(THREATS, {}).items():
+    for name, figures in found.get("threats", {}).items():
         verdicts = figures["verdicts"]
         line(
             (f"  {name:14}", "bold"),
@@ -107,7 +98,7 @@ def _each_attacker(found: Figures) -> None:
 
 
 def _outside_the_threat(results: Results) -> None:
-    outside = [record for record in results if OUTSIDE_THREAT in record.details]
+    outside = [record for record in results if "outside_threat" in record.details]
     if outside:
         recipe = results.summary["settings"]["recipe"]
         counts = len(outside), results.summary["verdicts"]["falsified"]
@@ -143,7 +134,7 @@ def one_text(results: Results, record: Record | None = None) -> None:
     record = record or results[0]
     line("text        ", record.text)
     line("prediction  ", (_prediction(record), "bold"), _which_model(record))
-    if unread := record.details.get(UNREAD_WORDS):
+    if unread := record.details.get("unread_words"):
         line("unread      ", f"{counted(unread, 'word')}, because the model cuts long texts")
     if record.verdict is None:
         return
@@ -160,9 +151,9 @@ def one_text(results: Results, record: Record | None = None) -> None:
             f"{details['votes']:,} of {details['draws']:,}, so p > {details['p_lower']:.4f}; "
             f"the threshold is {details['threshold']:.4f}",
         )
-    if SAFE_SWAPS in details:
-        line("safe from   ", f"any {counted(details[SAFE_SWAPS], 'swap')}")
-    if THREATS in details:
+    if "safe_swaps" in details:
+        line("safe from   ", f"any {counted(details['safe_swaps'], 'swap')}")
+    if "threats" in details:
         for name, own in records_by_attacker(record).items():
             verdict = str(own.verdict)
             line("under       ", f"{name}: ", (verdict, _colour(verdict)), _explanation(own))
@@ -174,9 +165,9 @@ def one_text(results: Results, record: Record | None = None) -> None:
 
 
 def _which_model(record: Record) -> str:
-    if UNSMOOTHED not in record.details:
+    if "unsmoothed_prediction" not in record.details:
         return ""
-    return f" (smoothed; the unsmoothed model says {record.details[UNSMOOTHED]})"
+    return f" (smoothed; the unsmoothed model says {record.details['unsmoothed_prediction']})"
 
 
 def _explanation(record: Record) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
 from ..labels import Labels
-from ..results import EXHAUSTIVE, UNREAD_WORDS, Details
+from ..results import EXHAUSTIVE, Details
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..threat.model import ThreatModel
@@ -79,7 +79,7 @@ class Classifier(ABC):
     def record_details(self, text: str) -> Details:
         """What every record of this text says, whichever job makes it."""
         unread = self.unread_words(text)
-        return {UNREAD_WORDS: unread} if unread else {}
+        return {"unread_words": unread} if unread else {}
 
     def unread_words(self, text: str) -> int:
         """How many of the text's words lie past the point where the model is known to cut it."""

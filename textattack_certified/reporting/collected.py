@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, overload
 from ..results import RECORDS, Record, read_records
 from ..results.consistency import recount
 from ..results.shards import Shards, are_all_there, read_shards, shard_count
-from ..results.summary import CHECKSUM
 from ..results.types import Summary
 from ..runs.coverage import Coverage
 from ..runs.journal import merge_records
@@ -63,7 +62,7 @@ class Results(Sequence[Record]):
             names = ", ".join(str(each["data"]["shard"]) for each in summaries)
             summary["data"]["shard"] = None if are_all_there(shards) else names
             summary["seconds"] = sum(each["seconds"] for each in summaries)
-            summary.pop(CHECKSUM, None)
+            summary.pop("checksum", None)
             if "coverage" in summary:
                 summary["coverage"] = _total_coverage(
                     each.get("coverage", {}) for each in summaries

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Final, TypedDict, cast
+from typing import Any, TypedDict, cast
 
 from ..support.files import damaged
 from ..support.label_values import Label
@@ -17,13 +17,6 @@ RUN = "run.json"
 GOAL_ALREADY_MET = "the recipe's goal holds for the text as it is, so no search ran"
 # The name of the bound, and of the proof, that asks the model about every string.
 EXHAUSTIVE = "exhaustive"
-# Keys of `Details`.
-THREATS: Final = "threats"
-OUTSIDE_THREAT: Final = "outside_threat"
-SAFE_SWAPS: Final = "safe_swaps"
-BREAKING_SWAPS: Final = "breaking_swaps"
-UNSMOOTHED: Final = "unsmoothed_prediction"
-UNREAD_WORDS: Final = "unread_words"
 
 
 class Verdict(StrEnum):
@@ -164,8 +157,8 @@ class Record:
 def without_tree(entries: Mapping[str, Any]) -> dict[str, Any]:
     """A record's details without its search tree, or any attacker's. A tree can be very long."""
     kept = {key: value for key, value in entries.items() if key != "tree"}
-    if THREATS in kept:
-        kept[THREATS] = {name: without_tree(found) for name, found in kept[THREATS].items()}
+    if "threats" in kept:
+        kept["threats"] = {name: without_tree(found) for name, found in kept["threats"].items()}
     return kept
 
 
@@ -180,36 +173,36 @@ def joint_record(by_attacker: Mapping[str, Record]) -> Record:
     }
     name, deciding = min(by_attacker.items(), key=lambda pair: _severity(pair[1]))
     details = Details()
-    for key in (UNSMOOTHED, UNREAD_WORDS):
+    for key in ("unsmoothed_prediction", "unread_words"):
         if key in deciding.details:
             details[key] = deciding.details[key]
     if deciding.verdict is Verdict.FALSIFIED:
         details["broken_by"] = name
     elif "reason" in deciding.details:
         details["reason"] = f"{deciding.details['reason']} (under {name})"
-    if SAFE_SWAPS in deciding.details:
-        details[SAFE_SWAPS] = _joint_safe_swaps(list(by_attacker.values()))
-    if BREAKING_SWAPS in deciding.details:
-        details[BREAKING_SWAPS] = deciding.details[BREAKING_SWAPS]
-    return replace(deciding, details=details | {THREATS: findings})
+    if "safe_swaps" in deciding.details:
+        details["safe_swaps"] = _joint_safe_swaps(list(by_attacker.values()))
+    if "breaking_swaps" in deciding.details:
+        details["breaking_swaps"] = deciding.details["breaking_swaps"]
+    return replace(deciding, details=details | {"threats": findings})
 
 
 def _severity(record: Record) -> tuple[int, int]:
     """The worst verdict comes first, and of two counterexamples the one with fewer swaps."""
-    return _WORST_FIRST.index(record.verdict), record.details.get(BREAKING_SWAPS) or 0
+    return _WORST_FIRST.index(record.verdict), record.details.get("breaking_swaps") or 0
 
 
 def _joint_safe_swaps(records: list[Record]) -> int:
     """An attacker against whom the text is certified breaks it under no cap of the run."""
     limiting = [record for record in records if record.verdict is not Verdict.CERTIFIED]
-    caps = [record.details[SAFE_SWAPS] for record in limiting or records]
+    caps = [record.details["safe_swaps"] for record in limiting or records]
     return min(caps) if limiting else max(caps)
 
 
 def records_by_attacker(record: Record) -> dict[str, Record]:
     """The inverse of `joint_record`."""
     records = {}
-    for name, finding in record.details[THREATS].items():
+    for name, finding in record.details["threats"].items():
         details: dict[str, Any] = dict(finding)
         verdict = Verdict(details.pop("verdict"))
         counterexample = details.pop("counterexample")

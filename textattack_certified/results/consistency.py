@@ -16,7 +16,7 @@ from ..support.sampling import DataFingerprint, parse_shard
 from . import RECORDS, SUMMARY, Record, read_records, without_tree
 from .figures import FigureCounter
 from .shards import Shards, are_all_there
-from .summary import CHECKSUM, predates_checksums
+from .summary import predates_checksums
 
 if TYPE_CHECKING:
     from .types import DataDescription, Figures, Summary
@@ -71,7 +71,7 @@ class FolderCount:
                 stated = dict.fromkeys(figures["verdicts"], 0) | summary.get("verdicts", {})
             if stated != counted:
                 yield f"{SUMMARY} gives {key} as {stated}, and {RECORDS} as {counted}"
-        if not predates_checksums(summary) and summary.get(CHECKSUM) != self.checksum(summary):
+        if not predates_checksums(summary) and summary.get("checksum") != self.checksum(summary):
             yield f"{RECORDS} and {SUMMARY} do not match their checksum, so one has been changed"
 
 

@@ -7,15 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from ..support.label_values import whole_number
-from . import (
-    BREAKING_SWAPS,
-    SAFE_SWAPS,
-    THREATS,
-    UNREAD_WORDS,
-    UNSMOOTHED,
-    Record,
-    Verdict,
-)
+from . import Record, Verdict
 
 if TYPE_CHECKING:
     from .types import Figures
@@ -44,17 +36,17 @@ class FigureCounter:
             _count(record, self._by_class[str(record.label)])
         if record.prediction is not None:
             self._predictions[str(record.prediction)] += 1
-        if BREAKING_SWAPS in record.details:
-            self._safe_swaps[record.verdict, record.details[SAFE_SWAPS]] += 1
-        if UNSMOOTHED in record.details:
+        if "breaking_swaps" in record.details:
+            self._safe_swaps[record.verdict, record.details["safe_swaps"]] += 1
+        if "unsmoothed_prediction" in record.details:
             counts["smoothed"] += 1
             counts["unsmoothed correct"] += (
-                record.label is not None and record.label == record.details[UNSMOOTHED]
+                record.label is not None and record.label == record.details["unsmoothed_prediction"]
             )
-        if UNREAD_WORDS in record.details:
+        if "unread_words" in record.details:
             counts["cut texts"] += 1
-            counts["unread words"] += record.details[UNREAD_WORDS]
-        for name, finding in record.details.get(THREATS, {}).items():
+            counts["unread words"] += record.details["unread_words"]
+        for name, finding in record.details.get("threats", {}).items():
             self._by_attacker.setdefault(name, Counter())[finding["verdict"]] += 1
 
     def figures(self, command: str) -> Figures:
@@ -77,7 +69,7 @@ class FigureCounter:
         verdicts = () if command == "predict" else Verdict
         figures["verdicts"] = {verdict.value: counts[verdict.value] for verdict in verdicts}
         for name, found in self._by_attacker.items():
-            figures.setdefault(THREATS, {})[name] = {
+            figures.setdefault("threats", {})[name] = {
                 "certified_accuracy": found[Verdict.CERTIFIED] / total,
                 "verdicts": {verdict.value: found[verdict] for verdict in Verdict},
             }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError
 from ..support.files import damaged, read_versioned
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from .types import RunDescription, Summary
 
 FORMAT_VERSION = 3
-CHECKSUM: Final = "checksum"
 # Results that name no version of the rules were decided under the first.
 FIRST_RULES = 1
 _FIRST_RULES_WITH_CHECKSUM = 3
@@ -55,7 +54,7 @@ def _read(path: Path) -> Any:
 def _migrate(stored: Summary, path: Path) -> None:
     """Make what an earlier release stored read as if this one had. The file stays as it is."""
     stored.setdefault("rules_version", FIRST_RULES)
-    if CHECKSUM not in stored:  # A checksum covers the settings as they were stored.
+    if "checksum" not in stored:  # A checksum covers the settings as they were stored.
         stored["settings"].pop("float64", None)  # It changed no record.
     if path.name == SUMMARY and predates_checksums(stored):
         if 0 < stored["labelled"] == stored["examples"]:
@@ -69,7 +68,7 @@ def _migrate(stored: Summary, path: Path) -> None:
 
 
 def predates_checksums(summary: Summary) -> bool:
-    return CHECKSUM not in summary and summary["rules_version"] < _FIRST_RULES_WITH_CHECKSUM
+    return "checksum" not in summary and summary["rules_version"] < _FIRST_RULES_WITH_CHECKSUM
 
 
 def identity(summary: RunDescription) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..data.item import Item
-from ..results import RECORDS, RUN, SAFE_SWAPS, SUMMARY, Record, read_records
+from ..results import RECORDS, RUN, SUMMARY, Record, read_records
 from ..results.summary import identity, read_description
 from ..results.types import RunDescription
 from ..support.console import note, progress
@@ -106,7 +106,7 @@ def confirm_answers(job: Job, folder: Path) -> None:
 def _agree(stored: Record, found: Record) -> bool:
     """Another machine may round a probability differently."""
     before, now = (
-        (each.prediction, each.verdict, each.counterexample, each.details.get(SAFE_SWAPS))
+        (each.prediction, each.verdict, each.counterexample, each.details.get("safe_swaps"))
         for each in (stored, found)
     )
     moved = stored.details.get("probability", 0) - found.details.get("probability", 0)

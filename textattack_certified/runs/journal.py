@@ -11,7 +11,7 @@ from typing import cast
 from ..models.saving import threat_to_json
 from ..results import RECORDS, RUN, SUMMARY, Record, read_records
 from ..results.consistency import FolderCount
-from ..results.summary import CHECKSUM, read_summary
+from ..results.summary import read_summary
 from ..results.types import RunDescription, Summary
 from ..support.console import note
 from ..support.files import damaged
@@ -151,7 +151,7 @@ class Journal:
         summary = cast(Summary, {**figures, **self._description, "seconds": self._seconds()})
         if coverage is not None:
             summary["coverage"] = coverage
-        summary[CHECKSUM] = self.contents.checksum(summary)
+        summary["checksum"] = self.contents.checksum(summary)
         self._save_clock()
         write_json(self._folder / SUMMARY, summary)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..models.base import Classifier
-from ..results import UNSMOOTHED, Details
+from ..results import Details
 from ..support.arrays import Array
 from ..threat.model import ThreatModel
 from .votes import NO_CLASS, Draw, count_votes, generator
@@ -54,7 +54,7 @@ class SmoothedClassifier(Classifier):
     def record_details(self, text: str) -> Details:
         (own,) = _votes(self.unsmoothed_scores(text))
         unsmoothed = None if own == NO_CLASS else self.labels.values[own]
-        return {UNSMOOTHED: unsmoothed, **super().record_details(text)}
+        return {"unsmoothed_prediction": unsmoothed, **super().record_details(text)}
 
     def evidence(self, lower: float) -> dict[str, Any]:
         """What else a record should say, given a lower bound on the class's probability."""

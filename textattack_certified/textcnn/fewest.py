@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..data.item import Item
-from ..results import BREAKING_SWAPS, SAFE_SWAPS, Record, Verdict
+from ..results import Record, Verdict
 from ..runs.options import Options
 from ..threat.model import ThreatModel
 from .certifier import Certifier
@@ -43,7 +43,9 @@ class FewestCertifier(Certifier):
         if self.threat.max_swaps is not None:
             cap = min(cap, self.threat.max_swaps)
         if record.verdict is Verdict.CERTIFIED:
-            return replace(record, details=record.details | {SAFE_SWAPS: cap, BREAKING_SWAPS: None})
+            return replace(
+                record, details=record.details | {"safe_swaps": cap, "breaking_swaps": None}
+            )
 
         tokens = self.model.tokens(item.text)
         assert record.prediction is not None
@@ -111,7 +113,7 @@ class _Bracket:
 
     def record(self) -> Record:
         details = self._record.details | {"nodes": self._nodes}
-        details |= {SAFE_SWAPS: self.safe, BREAKING_SWAPS: self._breaking}
+        details |= {"safe_swaps": self.safe, "breaking_swaps": self._breaking}
         if self.safe:
             details["tree"] = self._tree
         return replace(self._record, details=details)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...data.item import Item
 from ...models.base import Classifier
-from ...results import BREAKING_SWAPS, EXHAUSTIVE, SAFE_SWAPS, Record, Verdict
+from ...results import EXHAUSTIVE, Record, Verdict
 from ...runs.job import Job, verdict_if_not_correct
 from ...runs.options import Options
 from ...support.arrays import Array
@@ -129,10 +129,10 @@ class ExhaustiveCertifier(Job[Classifier]):
                 f"it stands for more strings than the budget of {self._budget:,}; raise --budget"
             )
         if self._fewest or verdict is Verdict.UNKNOWN:
-            details[SAFE_SWAPS] = search.proved
+            details["safe_swaps"] = search.proved
         if self._fewest:
             swaps = counterexample and self.threat.swaps(item.text, counterexample)
-            details[BREAKING_SWAPS] = len(swaps) if swaps else None
+            details["breaking_swaps"] = len(swaps) if swaps else None
         if self._fewest or verdict is not Verdict.FALSIFIED:
             details["strings"] = search.counts[search.proved]
         details["queries"] = search.queries

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...results import BREAKING_SWAPS, Verdict
+from ...results import Verdict
 from ..evaluations import Evaluation, OwnRun
 
 # The first line is broad and pale, with large open markers. A second that lies on it hides none.
@@ -106,7 +106,7 @@ def _by_cap(runs: list[OwnRun]) -> Plot:
 def _by_fewest(run: OwnRun) -> Plot:
     """The true figure lies between the two lines, which meet at each cap that was decided."""
     listed = run.figures["certified_by_cap"]
-    found = [record.details.get(BREAKING_SWAPS) for record in run.records if record.correct]
+    found = [record.details.get("breaking_swaps") for record in run.records if record.correct]
     breaking = np.array([swaps or np.inf for swaps in found])
     # Where texts are undecided, go one cap further, to show the gap that they leave.
     last = max([len(listed) - (not run.figures["verdicts"]["unknown"]), *filter(None, found)])
