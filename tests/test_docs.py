@@ -20,7 +20,8 @@ from textattack_certified.data.demo import demo_rows
 from textattack_certified.stock import stop_words
 from textattack_certified.synonyms.graph import table_words
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.training import recipe as config
+from textattack_certified.textcnn.recipe import TextCNNRecipe
+from textattack_certified.unit.recipe import GaussianRecipe, SubstitutionRecipe
 
 from .toys import BIN, run
 
@@ -180,6 +181,6 @@ def test_the_manual_has_every_command_and_option_and_no_other():
 
 def test_the_manual_has_every_public_name_and_recipe_key():
     assert set(tac.__all__) - names_in_code("commands.md") == set()
-    kinds = (config.TextCNNRecipe, config.SubstitutionRecipe, config.GaussianRecipe)
+    kinds = (TextCNNRecipe, SubstitutionRecipe, GaussianRecipe)
     keys = {key for kind in kinds for key in kind.model_fields}
     assert keys - names_in_code("recipes.md") == set()
