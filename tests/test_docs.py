@@ -174,7 +174,8 @@ def test_the_manual_has_every_command_and_option_and_no_other():
     documented = names_in_code("commands.md")
     commands = get_command(application()).commands
     parameters = [parameter for command in commands.values() for parameter in command.params]
-    options = {option for each in parameters for option in each.opts if option.startswith("--")}
+    options = {option for each in parameters for option in (*each.opts, *each.secondary_opts)}
+    options = {option for option in options if option.startswith("--")}
     assert set(commands) <= documented
     assert {name for name in documented if name.startswith("--")} - {"--multi_gpu"} == options
 

@@ -13,7 +13,7 @@ from textattack_certified.synonyms.entries import build_table
 from textattack_certified.threat.model import ThreatModel
 from textattack_certified.threat.table import SynonymTable
 from textattack_certified.training import loop, pipeline
-from textattack_certified.training.privacy import private_words, without_folders
+from textattack_certified.training.privacy import private_words, with_short_paths
 
 from ..toys import PLAIN_REVIEWS, tiny_encoder
 
@@ -156,7 +156,7 @@ def test_files_of_one_name_are_not_taken_for_one_experiment(tmp_path):
     ],
 )
 def test_a_path_is_stored_by_its_name(given, stored):
-    assert without_folders(given) == stored
+    assert with_short_paths(given) == stored
 
 
 def test_a_rare_word_stays_if_a_vocabulary_from_elsewhere_has_it(tmp_path, encoder):

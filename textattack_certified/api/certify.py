@@ -11,7 +11,7 @@ from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from .certifiers import certifier_for
 from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job
-from .sources import DataSource, LabelMap, PathLike
+from .sources import Column, DataSource, LabelMap, PathLike
 
 
 def certify(
@@ -22,11 +22,11 @@ def certify(
     sample: int | None = None,
     seed: int = 0,
     shard: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
     labels: Sequence[Label] | None = None,
     threat: ThreatSource | None = None,
     synonyms: TableSource | None = None,

@@ -10,7 +10,7 @@ from ..runs.options import Options
 from ..stock.choice import ThreatChoice
 from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job
-from .sources import DataSource, LabelMap, PathLike
+from .sources import Column, DataSource, LabelMap, PathLike
 
 
 def predict(
@@ -21,11 +21,11 @@ def predict(
     sample: int | None = None,
     seed: int = 0,
     shard: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
     labels: Sequence[Label] | None = None,
     confidence: float | None = None,
     votes: int | None = None,

@@ -17,4 +17,6 @@ class IndexedRows(Protocol):
 PathLike = str | os.PathLike[str]
 # A list, a pandas frame and a `datasets` data set are all iterable.
 DataSource = PathLike | Iterable[object] | IndexedRows
+# By name, or by number from 1.
+Column = str | int
 LabelMap = str | Sequence[str] | Mapping[Label, Label | None]

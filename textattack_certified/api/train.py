@@ -14,7 +14,7 @@ from ..threat.model import ThreatModel
 from ..training.recipe import load_recipe, own_keys
 from .model import Model, load
 from .running import one_command
-from .sources import DataSource, LabelMap, PathLike
+from .sources import Column, DataSource, LabelMap, PathLike
 
 # The value of a recipe's key.
 Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
@@ -34,11 +34,11 @@ def train(
     skip_phrases: bool = False,
     vectors: PathLike | None = None,
     sample: int | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
     overwrite: bool = False,
     device: str | None = None,
     progress: bool = True,

@@ -17,9 +17,7 @@ def check(
         int | None, Option(metavar="N", help="Check a random sample of N records.")
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="Seeds the sample.")] = 0,
-    progress: Annotated[
-        bool, Option(" /--no-progress", help="Show no progress.", show_default=False)
-    ] = True,
+    progress: Annotated[bool, Option(help="Show progress.")] = True,
     as_json: Annotated[bool, Option("--json", help="Print only the outcome, as JSON.")] = False,
 ) -> None:
     """Derive each verdict again, with a small core that trusts nothing of the search."""

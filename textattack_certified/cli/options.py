@@ -1,81 +1,112 @@
-"""The arguments and options that several commands share."""
+"""The options that several commands share, each described once, under its Python keyword."""
 
+import inspect
+from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 TABLES = "textattack, jia2019, starter, a JSON or TSV table, or a .py file with a transformation."
-
-ModelSource = Annotated[
+Json = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")]
+ModelArgument = Annotated[
     str,
     Argument(
         metavar="MODEL", help="A folder from train, the Hub id of one, hf:NAME or a model.py."
     ),
 ]
-Data = Annotated[
-    str | None,
-    Option(
-        metavar="SRC", help="A file, a folder, - for standard input, imdb:test or hf:NAME:SPLIT."
+Command = Callable[..., None]
+
+# Groups of options that go together.
+COLUMNS = "text_column label_column label_map encoding sheet"
+ROWS = f"sample seed shard {COLUMNS}"
+THREAT = "threat synonyms table_format skip_phrases"
+VOTING = "confidence votes max_votes"
+
+
+def _value(kind: Any, metavar: str | None, text: str, default: object = None) -> tuple[Any, Any]:
+    return kind | None, Option(default, metavar=metavar, help=text)
+
+
+def _switch(flag: str, text: str) -> tuple[Any, Any]:
+    return bool, Option(False, flag, help=text)
+
+
+_OPTIONS = {
+    "data": _value(
+        str, "SRC", "A file, a folder, - for standard input, imdb:test or hf:NAME:SPLIT."
     ),
-]
-Text = Annotated[str | None, Option(help="One text, instead of --data.")]
-Out = Annotated[
-    Path | None, Option(metavar="DIR", help="Write results here; a rerun resumes them.")
-]
-Sample = Annotated[int | None, Option(metavar="N", help="Use a random sample of N rows.")]
-Seed = Annotated[int, Option(metavar="S", help="Seeds the sample, the votes and the attacks.")]
-Shard = Annotated[str | None, Option(metavar="I/N", help="Do only the I-th of N equal parts.")]
-TextColumn = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="The texts' column, or its number. A,B joins two."),
-]
-LabelColumn = Annotated[
-    str | None, Option(metavar="NAME", help="The labels' column, its number, or none.")
-]
-LabelMap = Annotated[
-    list[str] | None, Option(metavar="FROM=TO,...", help="Rename the data's labels.")
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The code page of data or a table that is not Unicode.")
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")]
-Threat = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME,...",
-        help="pwws, deepwordbug, pruthi, alzantot, faster-alzantot, textfooler, wordnet, typos, "
+    "text": _value(str, None, "One text, instead of --data."),
+    "out": _value(Path, "DIR", "Write results here; a rerun resumes them."),
+    "sample": _value(int, "N", "Use a random sample of N rows."),
+    "seed": _value(int, "S", "Seeds the sample, the votes and the attacks.", 0),
+    "shard": _value(str, "I/N", "Do only the I-th of N equal parts."),
+    "text_column": _value(list[str], "NAME", "The texts' column, or its number. A,B joins two."),
+    "label_column": _value(str, "NAME", "The labels' column, its number, or none."),
+    "label_map": _value(list[str], "FROM=TO,...", "Rename the data's labels."),
+    "encoding": _value(str, "NAME", "The code page of data or a table that is not Unicode."),
+    "sheet": _value(str, "NAME", "A workbook's sheet, or its number."),
+    "threat": _value(
+        list[str],
+        "NAME,...",
+        "pwws, deepwordbug, pruthi, alzantot, faster-alzantot, textfooler, wordnet, typos, "
         "inner-typos or any SYN. With several, a text must survive each.",
     ),
-]
-Synonyms = Annotated[str | None, Option(metavar="SYN", help=TABLES)]
-TableFormat = Annotated[
-    str | None, Option(metavar="NAME", help="The layout of a table's file, such as solr.")
-]
-SkipPhrases = Annotated[
-    bool, Option("--skip-phrases", help="Leave out a table's synonyms that are not one word.")
-]
-MaxSwaps = Annotated[int | None, Option(metavar="N", help="Allow at most N swaps in a text.")]
-Budget = Annotated[
-    int | None, Option(metavar="N", help="TextCNN: nodes of exact search a text. [default: 2000]")
-]
-Progress = Annotated[bool, Option(" /--no-progress", help="Show no progress.", show_default=False)]
-Confidence = Annotated[
-    float | None, Option(help="Smoothing: the confidence for each text. [default: 0.999]")
-]
-Votes = Annotated[
-    int | None,
-    Option(metavar="N", help="Smoothing: a fixed number of votes, not the sequential test."),
-]
-MaxVotes = Annotated[
-    int | None,
-    Option(metavar="N", help="Smoothing: where the sequential test gives up. [default: 9000]"),
-]
-Json = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")]
+    "synonyms": _value(str, "SYN", TABLES),
+    "table_format": _value(str, "NAME", "The layout of a table's file, such as solr."),
+    "skip_phrases": _switch(
+        "--skip-phrases", "Leave out a table's synonyms that are not one word."
+    ),
+    "max_swaps": _value(int, "N", "Allow at most N swaps in a text."),
+    "bound": _value(
+        str,
+        "NAME",
+        "exhaustive asks any model about every string under --max-swaps. A TextCNN also takes ibp, "
+        "window or exact, its default. smoothing certifies a vote over noisy copies, and not the "
+        "model as it is.",
+    ),
+    "fewest": _switch("--fewest", "Find each text's largest safe cap and smallest counterexample."),
+    "budget": _value(
+        int,
+        "N",
+        "For each text: nodes of a TextCNN's exact search (2000), or strings of an exhaustive one "
+        "(100000).",
+    ),
+    "device": _value(str, None, "A torch device for a TextCNN's bounds, or an exhaustive search."),
+    "confidence": _value(float, None, "Smoothing: the confidence for each text. [default: 0.999]"),
+    "votes": _value(int, "N", "Smoothing: a fixed number of votes, not the sequential test."),
+    "max_votes": _value(int, "N", "Smoothing: where the sequential test gives up. [default: 9000]"),
+    "min_certified": _value(float, "FRACTION", "Exit with 1 if certified accuracy is below this."),
+    "min_class_certified": _value(float, "FRACTION", "The same, for the worst class."),
+    "search": _value(str, "genetic|greedy|exact", "The search. [default: genetic]"),
+    "recipe": _value(str, "NAME", "Run this TextAttack recipe, such as pwws, and no search."),
+    "use": _value(str, "HANDLE", "Constrain by this Universal Sentence Encoder (tfhub extra)."),
+    "use_threshold": _value(float, None, "The least similarity that --use allows. [default: 0.8]"),
+    "progress": (bool, Option(True, help="Show progress.")),
+}
 
 
-def one_or_many(values: list[str] | None) -> str | list[str] | None:
-    """The values of an option that may be repeated, as its Python keyword takes them."""
-    if not values:
-        return None
-    return values[0] if len(values) == 1 else values
+def taking(*groups: str) -> Callable[[Command], Command]:
+    """Give a command the options that the `groups` name. It receives them as its `**options`."""
+
+    def add(command: Any) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in own]
+        for name in " ".join(groups).split():
+            kind, option = _OPTIONS[name]
+            shared = Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind)
+            parameters.append(shared)
+        parameters.sort(key=lambda each: each.name == "as_json")
+        command.__signature__ = inspect.Signature(parameters)
+        return command
+
+    return add
+
+
+def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """An option that may be repeated and was given once is one value in Python, not a list."""
+    return {
+        name: value[0] if isinstance(value, list) and len(value) == 1 else value
+        for name, value in options.items()
+    }

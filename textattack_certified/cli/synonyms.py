@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..threat.table import SynonymTable
 
 
+@o.taking("sample seed text_column table_format skip_phrases encoding")
 def synonyms(
     source: Annotated[
         str,
@@ -35,13 +36,8 @@ def synonyms(
         str | None,
         Option(metavar="FILE", help="For safer: counter-fitted vectors. [default: TextAttack's]"),
     ] = None,
-    sample: o.Sample = None,
-    seed: o.Seed = 0,
-    text_column: o.TextColumn = None,
-    table_format: o.TableFormat = None,
-    skip_phrases: o.SkipPhrases = False,
-    encoding: o.Encoding = None,
     as_json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Inspect a threat, or inspect, derive or export a synonym table."""
     from ..data.dataset import Dataset
@@ -55,12 +51,13 @@ def synonyms(
     from . import display
     from .threats import show_threat, show_word
 
+    sample, seed, text_column = map(options.pop, ("sample", "seed", "text_column"))
+    choice = ThreatChoice(source, **options)
     if data is None and (sample is not None or seed or text_column):
         raise InputError("--sample, --seed and --text-column are for --data. Leave them out.")
     dataset = None
     if data is not None:
-        dataset = Dataset(data, o.one_or_many(text_column), "none", encoding=encoding)
-    choice = ThreatChoice(source, None, None, table_format, skip_phrases, encoding)
+        dataset = Dataset(data, text_column, "none", encoding=choice.encoding)
     choice.check_encoding([dataset] if dataset else [])
 
     @cache
@@ -71,7 +68,7 @@ def synonyms(
     if source == "safer":
         if data is None:
             raise InputError("SAFER's table is made for a corpus. Give its texts with --data.")
-        if table_format or skip_phrases:
+        if choice.table_format or choice.skip_phrases:
             raise InputError("--table-format and --skip-phrases are for a file. Leave them out.")
         table = _safer({w.lower() for w in words()}, vectors)
     elif vectors is not None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, overload
 
 from ..results import RECORDS, Record, read_records
 from ..results.consistency import recount
-from ..results.shards import Shards, are_all_there, read_shards, shard_count
+from ..results.shards import Shards, are_all_there, read_shards, require_all, shard_count
 from ..results.types import Summary
 from ..runs.coverage import Coverage
 from ..runs.journal import merge_records
@@ -47,14 +47,16 @@ class Results(Sequence[Record]):
         shards = read_shards(map(Path, folders))
         self._folders = [folder.absolute() for folder in shards]
         count = shard_count(next(iter(shards.values())))
-        self._summary = self._summarise(shards)
         self._loaded: list[Record] | None = None
+        self._summary = self._summarise(shards)
         if 1 < len(shards) < count:
             note(f"Only {len(shards)} of the run's {count} shards are here.")
 
     def _summarise(self, shards: Shards) -> Summary:
         """One summary for all the shards, with the figures of their records, if those agree."""
-        figures, faults = recount(shards)
+        loaded = self._loaded
+        keep = None if loaded is None else lambda record, _: loaded.append(record)
+        figures, faults = recount(shards, keep)
         for folder, index, why in faults:
             raise damaged(folder / RECORDS, why if index is None else f"record {index}: {why}")
         summary, *others = summaries = list(shards.values())
@@ -179,6 +181,15 @@ class FreshResults(Results):
 
     def _summarise(self, shards: Shards) -> Summary:
         return next(iter(shards.values()))
+
+
+class LoadedResults(Results):
+    """The results of a whole run. They stay in memory, so that each record is parsed once."""
+
+    def _summarise(self, shards: Shards) -> Summary:
+        require_all(shards)
+        self._loaded = []
+        return super()._summarise(shards)
 
 
 def folders_of(results: Results) -> list[Path]:

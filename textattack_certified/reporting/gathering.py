@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..results.shards import read_shards, require_all, unsharded_identity
+from ..results.shards import unsharded_identity
 from ..results.summary import read_summary
 from ..support.errors import InputError
-from .collected import Results, folders_of
+from .collected import LoadedResults, Results, folders_of
 from .evaluations import NO_TABLE, Evaluation, OwnRun, ReportedRun
 from .logs.attribution import attribute, model_at_hand
 from .logs.reading import as_records, read_log
@@ -27,8 +27,7 @@ def gather(sources: Iterable[ReportSource]) -> tuple[list[Evaluation], list[str]
         if isinstance(source, Path):
             logs[source] = keys_so_far[::-1]
             continue
-        results = Results(*source)
-        require_all(read_shards(source))
+        results = LoadedResults(*source)
         key = results.summary["model"]["fingerprint"], results.summary["data"]["fingerprint"]
         grouped.setdefault(key, []).append(OwnRun(results))
         keys_so_far.append(key)

@@ -12,7 +12,7 @@ from ..support.files.writing import write_atomically
 from ..support.stamps import may_replace, stamped
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat
-from .privacy import without_folders
+from .privacy import with_short_paths
 from .recipe import Recipe
 
 CARD = "README.md"
@@ -66,7 +66,7 @@ def _card(config: dict[str, Any], recipe: Recipe, threat: ThreatModel) -> str:
         _FRONT_MATTER + "\n" + recipe.introduction,
         _threat(threat, config["threat_model"]["fingerprint"]),
         _data(config),
-        _revealed(config, without_folders(recipe.pretrained)),
+        _revealed(config, with_short_paths(recipe.pretrained)),
         _figures(training, recipe.estimated_by),
         _USE + (f"\n{_EXPORT}" if method_of(config["kind"]).exporter else ""),
         f"Results about this model name its fingerprint, `{config['fingerprint']}`.\n"

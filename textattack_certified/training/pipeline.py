@@ -34,7 +34,7 @@ from .balance import note_skew
 from .baseline import baseline, describe_baseline
 from .card import write_card
 from .distillation.unlabelled import unlabelled_rows, unlabelled_texts
-from .privacy import LEAST_ROWS, private_words, without_folders, without_words
+from .privacy import LEAST_ROWS, private_words, with_short_paths, without_words
 from .randomness import Randomness
 from .recipe import PATH_KEYS, Recipe
 from .stages import LabelledTexts, Trainer, TrainingData
@@ -63,7 +63,7 @@ def train(
     data = replace(prepare(recipe, datasets, threat, sample), device=chosen_device)
     names = [dataset.name for dataset in datasets]
     described = {
-        "names": without_folders(names),
+        "names": with_short_paths(names),
         "rows": len(data.train.texts),
         "class_rows": np.bincount(data.train.classes).tolist(),
         "held_out": len(data.held_out.texts),
@@ -147,7 +147,7 @@ def _described_recipe(recipe: Recipe, data_names: list[str]) -> dict[str, Any]:
     """The digest `sources` tells apart two files of one name."""
     keys = recipe.model_dump()
     paths = {key: keys[key] for key in PATH_KEYS if key in keys}
-    names = {key: without_folders(path) for key, path in paths.items()}
+    names = {key: with_short_paths(path) for key, path in paths.items()}
     return {"recipe": keys | names, "sources": fingerprint([paths, data_names])}
 
 

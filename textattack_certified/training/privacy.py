@@ -27,16 +27,16 @@ LEAST_ROWS = 5
 _TELLING_SHARE = 0.1
 
 
-def without_folders(source: Any) -> Any:
+def with_short_paths(source: Any) -> Any:
     """A recipe's value, with each path in it cut to its last part. Other names stay whole."""
     if isinstance(source, list):
-        return list(map(without_folders, source))
+        return list(map(with_short_paths, source))
     if not isinstance(source, str):
         return source
     prefix = match.group() if (match := re.match("hf:|encoder:", source)) else ""
     path = source.removeprefix(prefix)
     if "," in source and not os.path.exists(path):
-        return ",".join(without_folders(part.strip()) for part in source.split(","))
+        return ",".join(with_short_paths(part.strip()) for part in source.split(","))
     if os.path.isabs(path) or os.path.exists(path):
         path = os.path.basename(os.path.abspath(path))
     return prefix + path

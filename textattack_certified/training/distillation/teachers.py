@@ -16,7 +16,7 @@ from ...support.console import note
 from ...support.errors import InputError
 from ...support.files import fingerprint
 from ...support.huggingface import encodable, load_pretrained, token_limit, tokenizer_fingerprint
-from ..privacy import without_folders
+from ..privacy import with_short_paths
 from ..stages import LabelledTexts, TrainingData
 from .answer_cache import cached_answers
 
@@ -109,7 +109,7 @@ def ask_teacher(name: str, texts: list[str], data: TrainingData) -> tuple[Array,
         if accuracy <= 1 / len(data.labels):
             note("Warning: that is no better than chance. Check the order of its classes.")
     note(f"{name} labels {len(texts):,} more texts.")
-    described = {"name": without_folders(name), "texts": len(texts), "held_out_accuracy": accuracy}
+    described = {"name": with_short_paths(name), "texts": len(texts), "held_out_accuracy": accuracy}
     return teacher.probabilities(texts), described
 
 
