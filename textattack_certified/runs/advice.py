@@ -39,7 +39,7 @@ def never_asked_advice(count: int, table: str) -> str:
     return (
         f"{texts} unknown because the transformation behind the table {table} was never asked "
         "about some of the words. To settle that, run again with --synonyms and the "
-        "transformation's .py file (in Python, synonyms=), and with a new --out if you gave one."
+        "transformation's .py file, and with a new --out if you gave one."
     )
 
 

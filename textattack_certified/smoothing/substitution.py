@@ -187,5 +187,5 @@ def describe_ceiling(
         return f"{message} Its noise hides no typos. Train a TextCNN with --threat {threat.name}."
     better_caps = [cap for cap in lower_caps if shares[cap] > ceiling]
     remedies = [f"--max-swaps {cap} ({shares[cap]:.1%})" for cap in better_caps]
-    remedies.append("a table with small components (synonyms SYN --mutual-top 3 --export FILE)")
+    remedies.append("a table with small components (`synonyms SYN --mutual-top 3 --export FILE`)")
     return f"{message} To raise that, use {', '.join(remedies)}, or unit-gaussian."

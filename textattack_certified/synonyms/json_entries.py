@@ -37,7 +37,7 @@ def table_in_json(file: TextFile, reading: Reading, *, as_lines: bool) -> Synony
         if "attackers" in dict(whole):
             raise InputError(
                 f"{file.path} holds the threat {excerpt(dict(whole).get('name'))}, which is more "
-                "than a synonym table. Give it to --threat (in Python, threat=)."
+                "than a synonym table. Give it to --threat."
             )
         return _stored_table(dict(whole), file.path)
     if isinstance(whole, _Object) and not as_lines and not _is_lone_record(whole):

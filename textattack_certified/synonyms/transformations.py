@@ -52,7 +52,8 @@ def table_of(
         spellings = sorted(set(words()))
     else:
         raise InputError(
-            f"{name} can only be asked about particular words. Give texts with --data, or --word."
+            f"{name} can only be asked about particular words. Make a table of its answers for "
+            "your texts with `synonyms FILE.py --data SRC --export TABLE`, or give one `--word`."
         )
 
     answers: dict[str, list[str]] = {word: [] for word in spellings}
