@@ -187,9 +187,10 @@ class LoadedResults(Results):
     """The results of a whole run. They stay in memory, so that each record is parsed once."""
 
     def _summarise(self, shards: Shards) -> Summary:
-        require_all(shards)
         self._loaded = []
-        return super()._summarise(shards)
+        summary = super()._summarise(shards)
+        require_all(shards)
+        return summary
 
 
 def folders_of(results: Results) -> list[Path]:
