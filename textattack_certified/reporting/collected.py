@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, overload
@@ -59,7 +60,7 @@ class Results(Sequence[Record]):
         figures, faults = recount(shards, keep)
         for folder, index, why in faults:
             raise damaged(folder / RECORDS, why if index is None else f"record {index}: {why}")
-        summary, *others = summaries = list(shards.values())
+        summary, *others = summaries = deepcopy(list(shards.values()))
         if others:
             names = ", ".join(str(each["data"]["shard"]) for each in summaries)
             summary["data"]["shard"] = None if are_all_there(shards) else names
