@@ -6,14 +6,14 @@ from functools import cached_property
 from ..runs.advice import class_warnings, coverage_warnings, never_asked_advice, was_never_asked
 from ..threat.model import RULES_VERSION
 from . import wording
-from .analysis.changes import changes
+from .analysis.changes import ChangeRow, changes
 from .analysis.counterexamples import CommonSwaps
 from .analysis.crosscheck import cross_check
 from .collected import rules_in_words
 from .evaluations import Evaluation, OwnRun
 from .gathering import ReportSource, gather
 from .naming import Names, assign_names
-from .tables.rows import means_over_seeds, run_row, threat_rows
+from .tables.rows import MeanRow, means_over_seeds, run_row, threat_rows
 from .tables.text import evaluation_class_table, is_averaged
 
 
@@ -38,7 +38,6 @@ class ReportContents:
     Attributes:
         soundness_errors: Those of the notes that tell of a false certificate.
         rules: What each attacker may do that is more than a table.
-        compares_threats: Whether `by_threat` says more than one section, or `means`, does.
     """
 
     def __init__(self, sources: Iterable[ReportSource], names: Names) -> None:
@@ -62,11 +61,24 @@ class ReportContents:
         self.rules = sorted({rule for results in certified for rule in rules_in_words(results)})
 
         self.sections = list(map(Section, evaluations))
-        self.changes = changes(evaluations)
-        self.means = means_over_seeds(evaluations)
-        self.by_threat = threat_rows(evaluations)
+
+    @cached_property
+    def changes(self) -> list[ChangeRow]:
+        return changes(self.evaluations)
+
+    @cached_property
+    def means(self) -> list[MeanRow]:
+        return means_over_seeds(self.evaluations)
+
+    @cached_property
+    def by_threat(self) -> list[MeanRow]:
+        return threat_rows(self.evaluations)
+
+    @property
+    def compares_threats(self) -> bool:
+        """Whether `by_threat` says more than one section, or `means`, does."""
         threats = [row["threat"] for row in self.by_threat]
-        self.compares_threats = len(set(threats) if is_averaged(self.means) else threats) > 1
+        return len(set(threats) if is_averaged(self.means) else threats) > 1
 
     @property
     def other_notes(self) -> list[str]:
