@@ -21,15 +21,15 @@ from .votes import Voting
 
 def checker(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
     model = load_model(source) if isinstance(source, Path) else source
-    judge_under = partial(VoteJudge, summary, model=model, whole=threat)
+    noise = None if model else _black_box_noise(summary["model"].get("noise"), threat)
+    judge_under = partial(VoteJudge, summary, model=model, noise=noise)
     return Checker(judge_under, judge_under(threat).trusted())
 
 
 class VoteJudge(ReplayJudge):
     """Derives a smoothed certificate's threshold and test again, and runs counterexamples.
 
-    `threat` is one of the attackers of `whole`, from which a model that was smoothed as it stood
-    took its noise.
+    `threat` is one attacker. `noise` stands in for a model that was smoothed as it stood.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class VoteJudge(ReplayJudge):
         summary: Summary,
         threat: ThreatModel,
         model: Classifier | None,
-        whole: ThreatModel,
+        noise: Substitution | None,
     ) -> None:
         settings = summary["settings"]
         voting = {key: settings[key] for key in VOTING_KEYS if key in settings}
@@ -46,7 +46,7 @@ class VoteJudge(ReplayJudge):
         self._threat = threat
         self._voting = Voting(**voting)
         self._requirement = getattr(model, "requirement", None)
-        self._noise = None if model else _black_box_noise(summary["model"].get("noise"), whole)
+        self._noise = noise
 
     def _trusted_predictions(self) -> list[str]:
         found = ["the recorded votes and predictions, which were not drawn again"]
