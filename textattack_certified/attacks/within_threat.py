@@ -143,7 +143,7 @@ class GeneticAttack(_ThreatAttack):
         """Make the attack.
 
         Args:
-            model_wrapper: ModelWrapper TextAttack `ModelWrapper`.
+            model_wrapper: Any TextAttack `ModelWrapper`.
             threat: As for `certify`. It defaults to that of a model of ours, or else to
                 TextAttack's table. Several attackers are tried in turn, each alone.
             synonyms: A table, in the place of `threat`.

@@ -289,9 +289,8 @@ class Dataset:
         if not example.text:
             counts.unusual.add("empty", example.place)
         elif not self._table.typed and not self._table.layout and "\n" in example.text:
-            counts.unusual.add(
-                "of several lines", example.place
-            )  # An unpaired quote can join rows.
+            # An unpaired quote can join rows.
+            counts.unusual.add("of several lines", example.place)
 
     def _report(self, counts: DataCounts) -> None:
         if not (self._is_list and counts.texts == 1):

@@ -43,11 +43,10 @@ class TextSlots(dict[str, bytes]):
             self._maybe_uncovered.clear()
             self._bytes = 0
         encoded = []
+        marked = self._maybe_uncovered
         for runs in map(str.split, texts):
             slots = np.frombuffer(b"".join(map(self.__getitem__, runs)), np.int32)
-            maybe_uncovered = bool(self._maybe_uncovered) and not self._maybe_uncovered.isdisjoint(
-                runs
-            )
+            maybe_uncovered = bool(marked) and not marked.isdisjoint(runs)
             encoded.append(EncodedText(slots, maybe_uncovered))
         return encoded
 
