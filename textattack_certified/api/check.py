@@ -12,7 +12,7 @@ from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, read_config
 from ..results.shards import read_shards, require_all
-from ..results.summary import FIRST_RULES
+from ..results.summary import FIRST_RULES, is_smoothed
 from ..runs.locations import model_source
 from ..support.console import showing_progress
 
@@ -84,7 +84,7 @@ def _model_source(folder: Path, summary: Summary, model: ModelLike | None) -> Mo
         model = model_source(summary["model"], folder)
         if not isinstance(model, str):
             return model
-        if "confidence" in summary["settings"] or summary["rules_version"] == FIRST_RULES:
+        if is_smoothed(summary) or summary["rules_version"] == FIRST_RULES:
             return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
     if not isinstance(model, str | os.PathLike) or not os.path.isdir(model):
         from .checked_model import not_in_a_folder

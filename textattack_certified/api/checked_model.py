@@ -6,6 +6,7 @@ from pathlib import Path
 from ..blackbox.model_file import is_model_file
 from ..checking.judges import ModelSource
 from ..models.loading import find_model
+from ..results.summary import is_smoothed
 from ..results.types import Summary
 from .model import ModelLike, classifier_of
 
@@ -20,6 +21,6 @@ def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
     described = summary["model"]
     named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
     classifier = classifier_of(model, described["labels"] if named else None)
-    if classifier.external and "confidence" in summary["settings"]:
+    if classifier.external and is_smoothed(summary):
         return None  # The results are about its smoothed copy, whose noise the summary describes.
     return Path(classifier.folder) if classifier.folder else classifier

@@ -6,6 +6,7 @@ from ..checking.judges import Checker
 from ..checking.replay import ReplayJudge
 from ..models.base import Classifier
 from ..results import EXHAUSTIVE
+from ..results.summary import is_smoothed
 from ..results.types import Summary
 from ..runs.job import Job
 from ..runs.options import Options
@@ -28,7 +29,7 @@ def certifier(model: Any, threat: ThreatModel, options: Options) -> Job:
 
 
 def checker(summary: Summary, threat: ThreatModel, model: Classifier | None) -> Checker:
-    if "confidence" in summary["settings"]:
+    if is_smoothed(summary):
         return judge.checker(summary, threat, model)
     replay = ReplayJudge(summary, model, Options())
     return Checker(lambda attacker: replay, replay.trusted())

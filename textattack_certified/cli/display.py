@@ -17,12 +17,12 @@ from ..reporting.wording import (
     counted,
     coverage_in_words,
     headline,
-    is_smoothed,
     not_attacked,
     threat_in_words,
     unread_in_words,
 )
 from ..results import Record, Verdict, records_by_attacker
+from ..results.summary import is_smoothed
 from ..results.types import Figures
 from ..runs.advice import was_never_asked
 from ..support.console import duration

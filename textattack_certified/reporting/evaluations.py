@@ -12,7 +12,7 @@ from functools import cached_property
 from ..labels import Label
 from ..results import EXHAUSTIVE, Record, Verdict, records_by_attacker
 from ..results.figures import FigureCounter
-from ..results.summary import identity
+from ..results.summary import identity, is_smoothed
 from ..synonyms.entries import build_table
 from ..threat.model import ThreatModel
 from .analysis.covering import CoveringThreat
@@ -141,7 +141,7 @@ class OwnRun(ReportedRun):
         name = self.command
         if how := self.attack_recipe or settings.get("search") or settings.get("bound"):
             name += f" {how}"
-        if self.command == "certify" and "confidence" in settings:
+        if self.command == "certify" and is_smoothed(self.summary):
             name += f" {settings['votes']} votes" if settings["votes"] else " sequential"
         if "use" in settings:
             name += " with USE"

@@ -3,6 +3,7 @@
 A text without a label has no accuracy. What can be proved of it is that its prediction is stable.
 """
 
+from ..results.summary import is_smoothed
 from ..results.types import Figures, Summary, ThreatDescription
 
 
@@ -36,11 +37,6 @@ def headline(summary: Summary) -> str:
         else:
             parts.append(f"{with_labels} {share} of all (stable, where there is no label)")
     return ", ".join(parts)
-
-
-def is_smoothed(summary: Summary) -> bool:
-    """Whether a run's figures are about a vote over noisy copies of each text."""
-    return "confidence" in summary["settings"]
 
 
 def _accuracy(summary: Summary) -> str:

@@ -67,6 +67,11 @@ def _migrate(stored: Summary, path: Path) -> None:
         stored["clean_accuracy"] = figures["clean_accuracy"]
 
 
+def is_smoothed(summary: Summary) -> bool:
+    """Whether a run's figures are about a vote over noisy copies of each text."""
+    return "confidence" in summary["settings"]
+
+
 def predates_checksums(summary: Summary) -> bool:
     return "checksum" not in summary and summary["rules_version"] < _FIRST_RULES_WITH_CHECKSUM
 
