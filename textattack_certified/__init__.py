@@ -1,4 +1,4 @@
-"""Proofs that no combination of synonym swaps or typos changes a text classifier's answer.
+"""Proofs that no disguise, synonym swap or typo changes a text classifier's answer.
 
 The public interface is the names in `__all__`, here and in `textattack_certified.attacks`.
 They are imported on first use, so that the command line starts quickly.
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .api.model import Model as Model
     from .api.model import load as load
     from .api.model import smooth as smooth
+    from .api.normalise import normalise as normalise
     from .api.predict import predict as predict
     from .api.train import train as train
     from .reporting.collected import Results as Results
@@ -36,6 +37,7 @@ _HOMES = {
     "api.check": ("check",),
     "api.export": ("export",),
     "api.model": ("Model", "load", "smooth"),
+    "api.normalise": ("normalise",),
     "api.predict": ("predict",),
     "api.train": ("train",),
     "reporting.collected": ("Results",),

@@ -51,7 +51,11 @@ class Labels:
     could mean two classes. The names then replace the class numbers.
     """
 
-    def __init__(self, values: Iterable[Any], names: Iterable[Any] = ()) -> None:
+    def __init__(
+        self, values: Iterable[Any], names: Iterable[Any] = (), others: Iterable[Label] = ()
+    ) -> None:
+        """`others` are further spellings of the first class."""
+        self.others = list(others)
         self.values: list[Label] = [plain_value(value) for value in values]
         self.names = [str(name) for name in names]
         self._has_class_numbers = all(_NUMBER_OR_TRUTH.fullmatch(label_key(v)) for v in self.values)
@@ -60,7 +64,8 @@ class Labels:
             self.names = []
             self._has_class_numbers = False
 
-        self._index = {label_key(name): index for index, name in enumerate(self.names)}
+        self._index = dict.fromkeys(map(label_key, self.others), 0)
+        self._index |= {label_key(name): index for index, name in enumerate(self.names)}
         self._index |= {label_key(value): index for index, value in enumerate(self.values)}
         if len(self.values) == 2:
             for word, digit in (("false", "0"), ("true", "1")):
@@ -68,6 +73,11 @@ class Labels:
                     self._index.setdefault(digit, self._index[word])
                 elif digit in self._index:
                     self._index[word] = self._index[digit]
+
+    @classmethod
+    def one_against(cls, flag: Label, others: Iterable[Label]) -> "Labels":
+        """Two classes: all the `others` as one, and then `flag`."""
+        return cls([f"not {flag}", flag], others=others)
 
     @classmethod
     def found_in(cls, labels: Iterable[Label], source: str) -> "Labels":

@@ -94,7 +94,7 @@ def rewrite(folder, change_record=None, change_settings=None):
     record = json.loads((folder / "records.jsonl").read_text())
     (folder / "records.jsonl").write_text(json.dumps(record | (change_record or {})) + "\n")
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures("attack")
+    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures({"command": "attack"})
     summary["settings"] = change_settings or summary["settings"]
     (folder / "summary.json").write_text(json.dumps(summary))
 

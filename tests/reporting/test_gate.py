@@ -69,7 +69,7 @@ def test_texts_without_labels_are_in_no_class(model):
 def test_warnings(counts, expected):
     """Each key is a label and a prediction."""
     records = [tac.Record(0, "", *pair) for pair, count in counts.items() for _ in range(count)]
-    warnings = class_warnings(FigureCounter(records).figures("predict"))
+    warnings = class_warnings(FigureCounter(records).figures({"command": "predict"}))
     assert len(warnings) == len(expected)
     assert all(part in warning for part, warning in zip(expected, warnings, strict=True))
 

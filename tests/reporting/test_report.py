@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.reporting.tables.rows import interval
+from textattack_certified.results.one_sided import interval
 
 from ..checking.test_check import restate
 from ..toys import PLAIN_REVIEWS

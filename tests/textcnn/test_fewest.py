@@ -92,7 +92,7 @@ def forge(folder, index, changes):
     lines[index] |= changes
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= FigureCounter(read_records(path)).figures("certify")
+    summary |= FigureCounter(read_records(path)).figures({"command": "certify"})
     (folder / "summary.json").write_text(json.dumps(summary))
 
 

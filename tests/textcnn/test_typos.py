@@ -139,7 +139,7 @@ def forge(folder, change):
     change(forged)
     (folder / "records.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     summary = json.loads((folder / "summary.json").read_text())
-    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures("certify")
+    summary |= FigureCounter(read_records(folder / "records.jsonl")).figures({"command": "certify"})
     (folder / "summary.json").write_text(json.dumps(summary))
     return forged["index"]
 

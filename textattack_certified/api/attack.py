@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..data.dataset import Dataset
+from ..evasion.job import EvasionJob
+from ..evasion.question import Question
 from ..labels import Label
 from ..models.base import Classifier
 from ..reporting.collected import Results
+from ..runs.job import Job
 from ..runs.options import Options
-from ..stock.attack_recipes import runnable
+from ..stock.attack_recipes import BAD_CHARACTERS, runnable
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..stock.named import NAMED
 from ..support.errors import InputError
+from ..threat.evasion.model import EVASION, HIDDEN_CHARACTERS
 from ..threat.table import SynonymTable
 from .certifiers import threat_for
 from .model import ModelLike, classifier_of
@@ -35,6 +39,9 @@ def attack(
     encoding: str | None = None,
     sheet: str | int | None = None,
     labels: Sequence[Label] | None = None,
+    flag: Label | None = None,
+    threshold: float | None = None,
+    normalise: bool = False,
     threat: ThreatSource | None = None,
     synonyms: TableSource | None = None,
     table_format: str | None = None,
@@ -48,7 +55,7 @@ def attack(
     max_votes: int | None = None,
     progress: bool = True,
 ) -> Results:
-    """Search each text for a counterexample with TextAttack.
+    """Search each text for a counterexample.
 
     Our searches stay inside the threat model. A stock recipe runs as TextAttack builds it, and a
     success of its that lies outside the threat model has the detail `outside_threat`. A text is
@@ -58,7 +65,10 @@ def attack(
     Args:
         model, data, out, sample, shard, progress: As for `predict`.
         text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
-        search: `genetic`, the default, `greedy` or, for a TextCNN, `exact`.
+        flag, threshold, normalise: As for `predict`. Only the texts to flag are then attacked.
+        search: `genetic`, `greedy` or, for a TextCNN, `exact` swap words. `evasion` tries the
+            tricks that get past filters, alone and combined. That is the default under a threat
+            that disguises, and `genetic` under any other.
         recipe: In the place of a search, the name of a TextAttack recipe such as `pwws`.
         seed: Seeds the sample, the search and a smoothed model's votes.
         threat, synonyms, table_format, skip_phrases, max_swaps, budget: As for `certify`.
@@ -76,8 +86,9 @@ def attack(
         'A bad film'
     """
     if recipe is not None:
-        _check_recipe(
-            recipe,
+        runnable(recipe)
+        _refuse_given(
+            "a recipe runs as TextAttack builds it",
             search=search,
             max_swaps=max_swaps,
             budget=budget,
@@ -86,39 +97,53 @@ def attack(
         )
     choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
     options = Options(seed, budget=budget, confidence=confidence, votes=votes, max_votes=max_votes)
+    question = Question(flag, threshold, normalise)
     with one_command(progress):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
         choice.check_encoding([dataset])
-        classifier = classifier_of(model, labels)
+        classifier = question.model(classifier_of(model, labels))
         rows = rows_for(classifier, dataset, sample, seed, shard)
-        if recipe is not None and not choice.is_given and _lacks_threat(classifier):
-            choice = replace(choice, threat=recipe if recipe in NAMED else SynonymTable("none", {}))
+        if not choice.is_given:
+            choice = replace(choice, threat=_default_threat(classifier, search, recipe))
         chosen = threat_for(classifier, choice, rows.texts)
-
-        from ..attacks.job import AttackJob  # It starts TextAttack, so bad input is refused first.
-
-        job = AttackJob(
-            classifier,
-            chosen,
-            options,
-            search="genetic" if search is None else search,
-            recipe=recipe,
-            use=use,
-            use_threshold=use_threshold,
-        )
-        return run_job(job, rows, out)
-
-
-def _check_recipe(recipe: str, **options_of_searches: object) -> None:
-    runnable(recipe)
-    for name, value in options_of_searches.items():
-        if value is not None:
-            flag = "--" + name.replace("_", "-")
-            raise InputError(
-                f"{flag} does not apply here: a recipe runs as TextAttack builds it. Leave it out."
+        if recipe is None and search is None:
+            search = EVASION if chosen.disguises else "genetic"
+        job: Job
+        if search == EVASION:
+            _refuse_given("this search takes no constraint", use=use, use_threshold=use_threshold)
+            job = EvasionJob(classifier, chosen, options)
+        else:
+            from ..attacks.job import (
+                AttackJob,  # It starts TextAttack, so bad input is refused first.
             )
 
+            job = AttackJob(
+                classifier,
+                chosen,
+                options,
+                search=search,
+                recipe=recipe,
+                use=use,
+                use_threshold=use_threshold,
+            )
+        return run_job(question.job(job, classifier, options), rows, out)
 
-def _lacks_threat(model: Classifier) -> bool:
-    """A model from elsewhere falls back on a table, which a recipe has no reason to download."""
-    return model.external and model.inner_threat is None
+
+def _refuse_given(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} does not apply here: {reason}. Leave it out.")
+
+
+def _default_threat(
+    model: Classifier, search: str | None, recipe: str | None
+) -> ThreatSource | None:
+    """None leaves it to the model. One from elsewhere would then download a table."""
+    if search == EVASION:
+        return None if model.threat.disguises else EVASION
+    if recipe is None or not model.external or model.inner_threat is not None:
+        return None
+    if recipe == BAD_CHARACTERS:
+        return HIDDEN_CHARACTERS
+    return recipe if recipe in NAMED else SynonymTable("none", {})

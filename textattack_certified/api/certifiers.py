@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from ..evasion.adapted import Adapted
+from ..evasion.question import Question
 from ..models.base import Classifier
 from ..results import EXHAUSTIVE
 from ..runs.job import Job
@@ -11,6 +13,7 @@ from ..runs.options import Options
 from ..stock.choice import DEFAULT_TABLE, ThreatChoice
 from ..support.errors import InputError
 from ..synonyms.transformations import spellings
+from ..threat.evasion.model import HIDDEN_CHARACTERS
 from ..threat.model import ThreatModel
 
 # Gives the texts that a threat model is needed for. A transformation is asked about their words.
@@ -18,18 +21,30 @@ Texts = Callable[[], Iterable[str]]
 
 
 def threat_for(model: Classifier, choice: ThreatChoice, texts: Texts) -> ThreatModel:
-    own = None if model.external else model.threat
+    given = model.base if isinstance(model, Adapted) else model
+    own = None if given.external else given.threat
     return choice.resolve(own, lambda: spellings(texts()), model.inner_threat or DEFAULT_TABLE)
 
 
-def certifier_for(model: Classifier, choice: ThreatChoice, options: Options, texts: Texts) -> Job:
-    """With the bound `smoothing`, a model from elsewhere is first smoothed under the threat."""
-    if model.external:
-        options = replace(options, bound=_bound_of_external(model, options))
+def certifier_for(
+    model: Classifier, question: Question, choice: ThreatChoice, options: Options, texts: Texts
+) -> Job:
+    """`model` is what `question` made of the user's.
+
+    With the bound `smoothing`, a model from elsewhere is first smoothed under the threat.
+    """
+    if question.normalise and not choice.is_given and options.bound is None:
+        choice = replace(choice, threat=HIDDEN_CHARACTERS)
+    proving = model
+    if isinstance(model, Adapted) and options.bound not in model.bounds:
+        proving = model.with_own_proofs() or model
+    if proving.external and choice.threat is None and model.inner_threat is None:
+        _bound_of_external(proving, options)  # Before a table is fetched in vain.
     threat = threat_for(model, choice, texts)
-    if model.external and options.bound != EXHAUSTIVE:
-        model = smoothed(model, threat)
-    return certifier(model, threat, options)
+    if proving.external and not all(attacker.disguises for attacker in threat.attackers):
+        options = replace(options, bound=_bound_of_external(proving, options))
+        proving = proving if options.bound == EXHAUSTIVE else smoothed(proving, threat)
+    return question.job(certifier(proving, threat, options), model, options)
 
 
 def smoothed(base: Classifier, threat: ThreatModel) -> Classifier:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..data.dataset import Dataset
+from ..evasion.question import Question
 from ..labels import Label
 from ..reporting.collected import Results
 from ..reporting.gate import Gate
@@ -28,6 +29,9 @@ def certify(
     encoding: str | None = None,
     sheet: str | int | None = None,
     labels: Sequence[Label] | None = None,
+    flag: Label | None = None,
+    threshold: float | None = None,
+    normalise: bool = False,
     threat: ThreatSource | None = None,
     synonyms: TableSource | None = None,
     table_format: str | None = None,
@@ -42,22 +46,27 @@ def certify(
     max_votes: int | None = None,
     min_certified: float | None = None,
     min_class_certified: float | None = None,
+    min_recall: float | None = None,
+    max_false_alarms: float | None = None,
     progress: bool = True,
 ) -> Results:
-    """Prove each text robust, or find the swaps that break it.
+    """Prove each text robust, or find the changes that break it.
 
-    A text is `certified` only if no combination of the threat model's swaps changes the
-    prediction. For a TextCNN that is a proof, which `check` can derive again. For a smoothed model
-    it holds for each text at `confidence`. A model from elsewhere is asked about every string
-    with `bound="exhaustive"`, which is a proof about that model as it ran. With
+    A text is `certified` only if no combination of the threat model's changes alters the
+    prediction. For a TextCNN or a filter that is a proof, which `check` can derive again. For a
+    smoothed model it holds for each text at `confidence`. A model from elsewhere is asked about
+    every string with `bound="exhaustive"`, which is a proof about that model as it ran. With
     `bound="smoothing"` the certificates are about its vote, as after `smooth`. Any doubt gives
     `unknown`.
 
     Args:
         model, data, out, sample, seed, shard, progress: As for `predict`.
         text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
+        flag, threshold: As for `predict`. Only the texts to flag then have an attacker.
+        normalise: As for `predict`. The threat is then `hidden-characters`, unless you give one.
         threat: Another threat than the model's: a stock recipe such as `pwws` or `deepwordbug`,
-            `wordnet`, `typos`, `inner-typos`, a table, or a TextAttack `Attack`. With several, in
+            `wordnet`, `typos`, `inner-typos`, a table, a TextAttack `Attack`, `hidden-characters`,
+            `evasion`, or `evasion+` and any of those word changes or `edits-K`. With several, in
             a list or joined by commas, a text is certified only if it survives each.
         synonyms: Another table than the model's: a name such as `jia2019`, a file, a dictionary
             from words to their synonyms, or a TextAttack transformation.
@@ -77,6 +86,8 @@ def certify(
         min_certified: Raise `GateError` if less than this fraction of the labelled texts is
             certified, and `InputError` if no text has a label. The results are written first.
         min_class_certified: The same, for the class with the lowest certified accuracy.
+        min_recall: With a class to flag, the same for the certified share of that class's texts.
+        max_false_alarms: The same, if more than this fraction of the harmless texts is flagged.
 
     Returns:
         One record for each text, with its verdict and the evidence for it.
@@ -92,13 +103,15 @@ def certify(
         >>> found[0].details["safe_swaps"], found[0].counterexample
         (1, 'fine plot, fine cast')
     """
-    gate = Gate(min_certified, min_class_certified)
+    gate = Gate(min_certified, min_class_certified, min_recall, max_false_alarms)
     choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
     options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
+    question = Question(flag, threshold, normalise)
     with one_command(progress):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
         choice.check_encoding([dataset])
-        classifier = classifier_of(model, labels)
+        classifier = question.model(classifier_of(model, labels))
+        gate.check_fits(question.flag_in(classifier) is not None)
         rows = rows_for(classifier, dataset, sample, seed, shard)
-        job = certifier_for(classifier, choice, options, rows.texts)
+        job = certifier_for(classifier, question, choice, options, rows.texts)
         return gate.passed(run_job(job, rows, out, gated=gate.is_set))

@@ -18,7 +18,7 @@ def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
     ):
         return find_model(model if isinstance(model, str) else Path(model))
     # The run may have named the classes of a model that has no names.
-    described = summary["model"]
+    described = {**summary["model"], **summary["model"].get("base", {})}
     named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
     classifier = classifier_of(model, described["labels"] if named else None)
     if classifier.external and is_smoothed(summary):

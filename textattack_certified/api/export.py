@@ -9,10 +9,11 @@ from .sources import PathLike
 
 
 def export(model: ModelLike, *, out: PathLike) -> Path:
-    """Write a TextCNN as `model.onnx` and `predictor.py`, which need onnxruntime alone.
+    """Write a TextCNN or a filter as one file of weights, and a `predictor.py` that serves it.
 
-    The model's certificates hold for `predictor.predict(texts)`. It reads texts by the same rules
-    and evaluates the same weights in float64, and a certificate allows for that rounding.
+    A TextCNN's `model.onnx` needs onnxruntime alone, and a filter's `filter.json` only Python's
+    standard library. The model's certificates hold for `predictor.predict(texts)`: it reads texts
+    by the same rules and evaluates the same weights, within the rounding that they allow for.
 
     Args:
         model: A `Model`, its folder, or the Hugging Face Hub id of one.
@@ -22,13 +23,19 @@ def export(model: ModelLike, *, out: PathLike) -> Path:
         That folder.
 
     Raises:
-        InputError: The model is not a TextCNN, or a file of yours is in the way.
+        InputError: The model is of another kind, or a file of yours is in the way.
 
     Example:
         >>> folder = tac.export("runs/demo/model", out="runs/served")
         >>> sorted(path.name for path in folder.iterdir())
         ['model.onnx', 'predictor.py']
     """
+    write_files(model, Path(out))
+    return Path(out)
+
+
+def write_files(model: ModelLike, out: Path) -> list[str]:
+    """`export`, which returns the files' names."""
     classifier = classifier_of(model)
     if exporter := method_of(classifier.kind).exporter:
         try:
@@ -36,8 +43,7 @@ def export(model: ModelLike, *, out: PathLike) -> Path:
         except ModuleNotFoundError as error:
             remedy = "Run: pip install 'textattack-certified[export]'"
             raise InputError(f"export needs {error.name}. {remedy}") from None
-        write(classifier, Path(out))
-        return Path(out)
+        return write(classifier, out)
     if classifier.bounds == ("smoothing",):
         raise InputError(
             f"{classifier.name} is a smoothed model. Its certificates are about a vote over many "
@@ -45,6 +51,7 @@ def export(model: ModelLike, *, out: PathLike) -> Path:
             "Serve it with load(...).predict, or train a TextCNN (such as eibc-ibp) to export."
         )
     raise InputError(
-        f"export is for a TextCNN from train, and {classifier.name} is a {classifier.kind} "
-        "model. A certificate for it is about the model as it ran, and not about a conversion."
+        f"export is for a TextCNN or a filter from train, and {classifier.name} is a "
+        f"{classifier.kind} model. A certificate for it is about the model as it ran, and not "
+        "about a conversion."
     )

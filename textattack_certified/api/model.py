@@ -11,6 +11,7 @@ import numpy as np
 from ..blackbox.model_file import ModelFile, is_model_file
 from ..data.dataset import checked_text
 from ..data.selection import Item
+from ..evasion.question import Question
 from ..labels import Label
 from ..models.base import Classifier, needless_labels, own_classifier
 from ..models.loading import load_model
@@ -81,7 +82,7 @@ class Model:
             'positive'
         """
         options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
-        return _decide_one(predictor(self._classifier, options), text, None)
+        return _decide_one(predictor(Question().model(self._classifier), options), text, None)
 
     def predict_proba(self, texts: Iterable[str]) -> Array:
         """Each class's probability for any number of texts, which are evaluated in batches.
@@ -104,7 +105,8 @@ class Model:
             raise InputError(
                 "predict_proba takes a list of texts, such as [text] or frame['text']."
             )
-        checked = (checked_text(text, f"Text {row}") for row, text in enumerate(texts))
+        longest = self._classifier.longest_text
+        checked = (checked_text(text, f"Text {row}", longest) for row, text in enumerate(texts))
         batches = [np.empty((0, len(self.labels)))]
         while batch := list(islice(checked, _TEXTS_AT_ONCE)):
             batches.append(self._classifier.scores(batch))
@@ -115,6 +117,9 @@ class Model:
         text: str,
         label: Label | None = None,
         *,
+        flag: Label | None = None,
+        threshold: float | None = None,
+        normalise: bool = False,
         threat: ThreatSource | None = None,
         synonyms: TableSource | None = None,
         max_swaps: int | None = None,
@@ -135,6 +140,7 @@ class Model:
         Args:
             text: The text.
             label: Its true class. Without one it is judged against the model's own prediction.
+            flag, threshold, normalise: As for `certify`.
             threat: Another threat than the model's, in any form that `certify` takes.
             synonyms: Another table than the model's, in any form that `certify` takes.
             max_swaps: Another cap on swaps than the model's.
@@ -152,11 +158,13 @@ class Model:
             >>> model.certify("A good film", synonyms={"good": ["bad"]}).counterexample
             'A bad film'
         """
-        texts = [checked_text(text)]
+        texts = [checked_text(text, longest=self._classifier.longest_text)]
         choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
         choice.check_encoding()
         options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
-        job = certifier_for(self._classifier, choice, options, lambda: texts)
+        question = Question(flag, threshold, normalise)
+        model = question.model(self._classifier)
+        job = certifier_for(model, question, choice, options, lambda: texts)
         record = _decide_one(job, text, label)
         self._classifier.given.review_scores()
         return record
@@ -265,7 +273,9 @@ def smooth(
     choice.check_encoding()
     chosen = choice.resolve()
     refuse_typos(chosen, "smooth")
-    return Model(smoothed(classifier_of(model, labels), chosen))
+    base = classifier_of(model, labels)
+    base.refuse_several_labels()
+    return Model(smoothed(base, chosen))
 
 
 def classifier_of(model: Any, labels: Sequence[Label] | None = None) -> Classifier:
@@ -289,5 +299,5 @@ def _own_model(model: object) -> Classifier | None:
 
 def _decide_one(job: Job, text: str, label: Label | None) -> Record:
     target = None if label is None else job.model.labels.index(label)
-    (record,) = job.decide([Item(0, checked_text(text), target)])
+    (record,) = job.decide([Item(0, checked_text(text, longest=job.model.longest_text), target)])
     return record

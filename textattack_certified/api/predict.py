@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..data.dataset import Dataset
+from ..evasion.question import Question
 from ..labels import Label
 from ..reporting.collected import Results
 from ..runs.jobs import predictor
@@ -27,6 +28,9 @@ def predict(
     encoding: str | None = None,
     sheet: str | int | None = None,
     labels: Sequence[Label] | None = None,
+    flag: Label | None = None,
+    threshold: float | None = None,
+    normalise: bool = False,
     confidence: float | None = None,
     votes: int | None = None,
     max_votes: int | None = None,
@@ -50,6 +54,10 @@ def predict(
         encoding: The code page, such as `cp1252`, of any data or table that is not Unicode.
         sheet: The sheet of a workbook, by name or by number from 1.
         labels: Names for the classes of a model that has none, in the order of its scores.
+        flag: The class to catch, which a filter remembers. The summary then has recall and false
+            alarms. Of a multi-label model, this one label is asked about.
+        threshold: Flag a text if that class has at least this probability, and not only if it wins.
+        normalise: The model is `normalise`, and then the model given.
         confidence: Smoothing: the chance that each answer is the infinite vote's (0.999).
         votes: Smoothing: draw this many votes, and not only as many as are needed.
         max_votes: Smoothing: where drawing as many as are needed gives up (9,000).
@@ -64,9 +72,11 @@ def predict(
         ['positive', 'negative']
     """
     options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
+    question = Question(flag, threshold, normalise)
     with one_command(progress):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
         ThreatChoice(encoding=encoding).check_encoding([dataset])
-        classifier = classifier_of(model, labels)
+        classifier = question.model(classifier_of(model, labels))
         rows = rows_for(classifier, dataset, sample, seed, shard)
-        return run_job(predictor(classifier, options), rows, out)
+        job = question.job(predictor(classifier, options), classifier, options)
+        return run_job(job, rows, out)

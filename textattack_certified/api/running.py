@@ -29,6 +29,7 @@ def rows_for(
 ) -> Selection:
     """The rows to work on, unless the model would read them in another way."""
     refuse_joined_pair(model.given, dataset.text_columns)
+    dataset.longest_text = model.longest_text
     return Selection(dataset, model.labels, sample, seed, shard)
 
 

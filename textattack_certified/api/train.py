@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import RLock
 
 from ..data.dataset import Dataset
+from ..labels import Label, plain_value
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..synonyms.transformations import WordSource
@@ -28,6 +29,8 @@ def train(
     *,
     out: PathLike,
     data: DataSource | None = None,
+    flag: Label | None = None,
+    false_alarms: float | None = None,
     threat: ThreatSource | None = None,
     synonyms: TableSource | None = None,
     table_format: str | None = None,
@@ -50,9 +53,11 @@ def train(
     after the other. An argument that would have no effect is refused, or named in a note.
 
     Args:
-        recipe: The name of a shipped recipe, such as `eibc-ibp`, or a TOML file.
+        recipe: The name of a shipped recipe, such as `eibc-ibp` or `filter`, or a TOML file.
         out: The model's folder.
         data: Labelled texts, in any form that `predict` takes. A recipe may name its own.
+        flag: Filter: the class to catch.
+        false_alarms: Filter: the share of harmless texts that its threshold may flag (0.01).
         threat: The threat to train against, in any form that `certify` takes. It replaces the
             recipe's table. Under typos, a TextCNN learns to correct them.
         synonyms: The table to train against, in any form that `certify` takes.
@@ -80,6 +85,8 @@ def train(
         )
     inputs = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
     settings |= {key: _name_of(value) for key, value in inputs.items() if value is not None}
+    of_a_filter = {"flag": plain_value(flag), "false_alarms": false_alarms}
+    settings |= {key: value for key, value in of_a_filter.items() if value is not None}
     if isinstance(threat, list | tuple):
         settings["threat"] = list(map(_name_of, threat))
     if synonyms is not None:

@@ -21,6 +21,7 @@ from ..runs.options import Options
 from ..smoothing.jobs import VOTING_KEYS
 from ..smoothing.votes import generator
 from ..support.errors import InputError, brief, nearest
+from ..threat.evasion.model import EVASION
 from ..threat.model import ThreatModel
 from .stock import describe_attack, stock_attack
 from .tfhub import DEFAULT_THRESHOLD, sentence_constraint
@@ -46,7 +47,7 @@ class AttackJob(Job[Classifier]):
         threat: ThreatModel,
         options: Options,
         *,
-        search: str = "genetic",
+        search: str | None = None,
         recipe: str | None = None,
         use: str | os.PathLike[str] | None = None,
         use_threshold: float | None = None,
@@ -60,7 +61,7 @@ class AttackJob(Job[Classifier]):
         logger.setLevel(logging.ERROR)  # It warns about every class of model that is not its own.
         try:
             if recipe is None:
-                self._attack = self._own_attack(search, options.budget, use, use_threshold)
+                self._attack = self._own_attack(str(search), options.budget, use, use_threshold)
             else:
                 with _seeded("", self.seed):
                     self._attack = stock_attack(recipe, model)
@@ -75,9 +76,10 @@ class AttackJob(Job[Classifier]):
     def _own_attack(
         self, search: str, budget: int | None, use: Any, use_threshold: float | None
     ) -> Any:
+        names = [*_SEARCHES, EVASION]
         if search not in _SEARCHES:
             raise InputError(
-                f"--search is one of {', '.join(_SEARCHES)}. {nearest(search, _SEARCHES)} "
+                f"--search is one of {', '.join(names)}. {nearest(search, names)} "
                 "One of TextAttack's recipes is for --recipe."
             )
         if search == "exact" and use:

@@ -18,6 +18,7 @@ from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..synonyms.sources import counter_fitted_embedding
 from ..threat import wordnet
+from .bad_characters import BadCharacters
 from .wrapper import Wrapper
 
 # Sentence encoders pass over a text of fewer than 15 words.
@@ -46,6 +47,8 @@ _CHECKS: dict[str, Callable[[], Any]] = {
 def stock_attack(name: str, model: Classifier) -> Attack:
     """The recipe `name` against `model`, with all that it needs loaded, or an `InputError`."""
     needs = stock.runnable(name).needs
+    if name == stock.BAD_CHARACTERS:
+        return BadCharacters(Wrapper(model))
     if name == "a2t" and type(model).gradient is Classifier.gradient:
         raise InputError(
             f"a2t ranks words by the model's gradient, which a {model.kind} model does not give. "

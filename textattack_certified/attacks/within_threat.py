@@ -59,6 +59,12 @@ class _ThreatAttack(AttackRecipe):
         search: Any,
         constraints: Sequence[Constraint | PreTransformationConstraint],
     ) -> None:
+        for attacker in threat.attackers:
+            if attacker.disguises and not attacker.table.synonyms and not attacker.rules:
+                raise InputError(
+                    f"This search swaps words, and {attacker.name} has no swaps. Use --search "
+                    "evasion, or a threat such as evasion+typos."
+                )
         # A constraint of the user's might forbid the one swap that stands for a reading.
         model = None if constraints else own_classifier(wrapper)
         several = len(threat.attackers) > 1

@@ -24,6 +24,7 @@ from ..support.huggingface import (
     check_is_classifier,
     encodable,
     inherits,
+    is_multi_label,
     load_pretrained,
     position_limit,
     token_limit,
@@ -51,12 +52,14 @@ class HuggingFaceClassifier(BlackBox):
     """
 
     kind = "hugging-face"
+    gives_logits = True
     takes_pairs = True
 
     def __init__(
         self, model: Any, tokenizer: Any, name: str, labels: Labels, identity: str | LiveIdentity
     ) -> None:
         super().__init__(labels, name, identity)
+        self.is_multi_label = self.scores_each_label = is_multi_label(model.config)
         self._model = model
         self._tokenizer = tokenizer
         self._max_tokens = position_limit(model)
@@ -79,7 +82,7 @@ class HuggingFaceClassifier(BlackBox):
         check_is_classifier(model.config, name, [name])
         named = _labels_of(model.config, labels)
         classifier = cls(model, tokenizer, name, named, LiveIdentity(model, tokenizer))
-        classifier.scores(["a"])  # A model without a classification head is refused now.
+        classifier.raw_scores(["a"], 1)  # A model without a classification head is refused now.
         return classifier
 
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
@@ -150,7 +153,9 @@ class PipelineClassifier(BlackBox):
         self._pipeline = pipeline
         self._outputs = _output_names(model.config)
         self._options: dict[str, Any] = {"top_k": None}
-        if len(self._outputs) == 1:
+        self.is_multi_label = self.scores_each_label = is_multi_label(model.config)
+        self.gives_logits = self.is_multi_label or len(self._outputs) == 1
+        if self.gives_logits:
             self._options["function_to_apply"] = "none"  # The logit, and not its sigmoid.
 
         self._is_stock = type(pipeline).__module__.startswith("transformers.")

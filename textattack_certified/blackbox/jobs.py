@@ -16,6 +16,7 @@ from ..smoothing.jobs import SmoothedCertifier, SmoothedPredictor
 from ..smoothing.model import SmoothedClassifier
 from ..threat.model import ThreatModel
 from .audit.certifier import ExhaustiveCertifier
+from .audit.disguise import DisguiseCertifier
 
 
 def predictor(model: Any, threat: ThreatModel, options: Options) -> Job:
@@ -24,6 +25,8 @@ def predictor(model: Any, threat: ThreatModel, options: Options) -> Job:
 
 
 def certifier(model: Any, threat: ThreatModel, options: Options) -> Job:
+    if threat.disguises:
+        return DisguiseCertifier(model, threat, options)
     job = ExhaustiveCertifier if options.bound == EXHAUSTIVE else SmoothedCertifier
     return job(model, threat, options)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ..labels import Label, Labels
-from ..models.base import Classifier
+from ..models.base import Classifier, with_winners
 from ..results import EXHAUSTIVE
 from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
@@ -20,7 +20,8 @@ from .identity import LiveIdentity
 
 # Scores that are not negative and add up to 1 within this tolerance are probabilities already.
 _SUM_TOLERANCE = 1e-5
-_IDENTIFYING_TEXTS = ("a good film", "The plot is bad, and it was not worth the time.", "I see")
+_BATCH = 32
+IDENTIFYING_TEXTS = ("a good film", "The plot is bad, and it was not worth the time.", "I see")
 # Few enough that two machines, which round differently, nearly always agree.
 _IDENTIFYING_DECIMALS = 3
 
@@ -32,6 +33,9 @@ class BlackBox(Classifier):
     external = True
     # Trying some strings cannot show otherwise: a model may be random only on others, or rarely.
     deterministic = False
+    # Whether it is known to give a text several labels or none, and whether it gives logits.
+    is_multi_label = False
+    gives_logits = False
 
     def __init__(self, labels: Labels, name: str, identity: str | LiveIdentity) -> None:
         """`identity` is a fingerprint of all that decides the answers, where there can be one."""
@@ -46,13 +50,31 @@ class BlackBox(Classifier):
 
     def scores(self, texts: Sequence[str]) -> Array:
         """Probabilities. A text for which the model gives a NaN has a row of NaN."""
-        return as_probabilities(self.raw_scores(texts, batch_size=32))
+        self.refuse_several_labels()
+        return as_probabilities(self.raw_scores(texts, _BATCH))
+
+    def label_probabilities(self, texts: Sequence[str]) -> Array:
+        scores = self.raw_scores(texts, _BATCH)
+        if not self.gives_logits and ((scores < 0) | (scores > 1)).any():
+            raise InputError(
+                "The model's scores were taken as a probability for each label, and some lie "
+                "outside 0 to 1. If they are logits, return their softmax or their sigmoid."
+            )
+        return expit(scores) if self.gives_logits else scores
+
+    def refuse_several_labels(self) -> None:
+        if self.is_multi_label:
+            raise InputError(
+                f"{self.name} is a multi-label classifier: a text may have several labels, or "
+                "none. Ask about one at a time with --flag."
+            )
 
     def independent_scores(self, texts: Sequence[str]) -> Array:
         """A model that may be random gets one text in each call.
 
         It may make one choice for a whole batch, such as which member of an ensemble answers.
         """
+        self.refuse_several_labels()
         batch_size = len(texts) if self.deterministic else 1
         return as_probabilities(self.raw_scores(texts, batch_size))
 
@@ -61,7 +83,8 @@ class BlackBox(Classifier):
 
         Its answers to a few texts are part of it, since its code may read what no digest covers.
         """
-        answers = np.round(self.scores(_IDENTIFYING_TEXTS), _IDENTIFYING_DECIMALS)
+        scores = as_probabilities(self.raw_scores(IDENTIFYING_TEXTS, _BATCH))
+        answers = np.round(scores, _IDENTIFYING_DECIMALS)
         self.fingerprint = fingerprint([digest, self.labels.values, repr(answers.tolist())])
         self._live = None
         self.may_have_changed = True
@@ -83,13 +106,6 @@ def as_probabilities(scores: Array) -> Array:
 
     # Rounding can turn a narrow lead into a tie, which would go to the earlier class.
     return with_winners(probabilities, scores.argmax(axis=1))
-
-
-def with_winners(probabilities: Array, winners: Array) -> Array:
-    """Change each row, where needed, so that its winner's probability is the largest by a hair."""
-    behind = np.flatnonzero(probabilities.argmax(axis=1) != winners)
-    probabilities[behind, winners[behind]] = np.nextafter(probabilities[behind].max(axis=1), 2)
-    return probabilities
 
 
 def logit_as_two_classes(logits: Array) -> Array:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..labels import FASTTEXT_PREFIX, Label, Labels, label_key, number_if_whole, plain_value
-from ..models.base import needless_labels
+from ..models.base import needless_labels, with_winners
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
-from .model import as_probabilities, given_labels, with_winners
+from .model import given_labels
 
 # One text's scores, in the order in which the model gave them.
 NamedRow = dict[Label, float]
@@ -86,7 +86,7 @@ def classes_and_labels(row: NamedRow, labels: Any) -> tuple[list[Label], Labels]
 
 
 def in_class_order(rows: Sequence[NamedRow], classes: Sequence[Label]) -> Array:
-    """[texts, classes] as probabilities. A tie goes to the class that the model listed first."""
+    """[texts, classes]. A tie goes to the class that the model listed first."""
     for row in rows:
         if row.keys() != set(classes):
             raise InputError(
@@ -95,4 +95,4 @@ def in_class_order(rows: Sequence[NamedRow], classes: Sequence[Label]) -> Array:
             )
     scores = np.array([[row[name] for name in classes] for row in rows], np.float64)
     winners = [classes.index(max(row, key=row.__getitem__)) for row in rows]
-    return with_winners(as_probabilities(scores), np.array(winners))
+    return with_winners(scores, np.array(winners))

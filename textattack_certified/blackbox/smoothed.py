@@ -13,6 +13,7 @@ from ..smoothing.substitution_model import SubstitutionSmoothed
 from ..support.arrays import Array
 from ..support.files import fingerprint
 from ..synonyms.graph import table_words
+from ..threat.evasion.model import refuse_disguise
 from ..threat.model import ThreatModel
 
 
@@ -22,6 +23,7 @@ class SmoothedBlackBox(SubstitutionSmoothed):
     kind = "smoothed-black-box"
 
     def __init__(self, base: Classifier, threat: ThreatModel, max_words: int | None) -> None:
+        refuse_disguise(threat, "Smoothing")
         sets = sets_for(threat, DEFAULT_SET_SIZE)
         super().__init__(Substitution(sets, threat.words, max_words), base.labels, threat)
         self._base = base

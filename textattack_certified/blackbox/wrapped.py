@@ -1,6 +1,7 @@
 """A user's function, estimator or TextAttack `ModelWrapper`. It is only ever called."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ from ..models.precision import full_precision
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
-from ..support.huggingface import check_is_classifier, inherits, is_transformers_model
+from ..support.huggingface import (
+    check_is_classifier,
+    inherits,
+    is_multi_label,
+    is_transformers_model,
+)
 from ..support.parallel.processes import processes
 from ..threat.model import ThreatModel
-from .estimators import estimator_scores
+from .estimators import estimator_scores, predicts_several_labels
 from .identity import LiveIdentity
-from .model import BlackBox, given_labels, logit_as_two_classes
+from .model import IDENTIFYING_TEXTS, BlackBox, given_labels, logit_as_two_classes
 from .named_scores import classes_and_labels, in_class_order, named_rows
 
 ACCEPTED = (
@@ -31,6 +37,8 @@ _EXPECTED = "It must return one row for each text, with one score for each class
 _PROBE_TEXT = "a"
 # One of two batch sizes differs from the number of classes, and shows which axis is the texts'.
 _PROBE_SIZES = (2, 3)
+# Probabilities that were rounded, or are in half precision, add up to 1 within this much.
+_ROUNDED_SUM = 0.02
 # Where TextAttack's wrapper cuts a text if the tokenizer declares no length.
 _WRAPPER_TOKENS = 512
 
@@ -53,11 +61,12 @@ class WrappedClassifier(BlackBox):
         # Enough first scores to tell whether they vary. None once a row did not descend.
         self._best_first: set[float] | None = set()
         self._device = processes().device
-        self._gives_logits = _is_stock_transformers_wrapper(wrapper)
-        if self._gives_logits:
+        self.gives_logits = _is_stock_transformers_wrapper(wrapper)
+        if self.gives_logits:
             class_name = type(wrapper.model).__name__
             check_is_classifier(wrapper.model.config, class_name, [class_name])
-        self.may_read_its_batch = not self._gives_logits
+            self.is_multi_label = is_multi_label(wrapper.model.config)
+        self.may_read_its_batch = not self.gives_logits
         self.takes_pairs = any(base.__name__ == "ModelWrapper" for base in type(wrapper).__mro__)
 
         identity = LiveIdentity(wrapper)
@@ -66,7 +75,8 @@ class WrappedClassifier(BlackBox):
             self._classes, own = classes_and_labels(rows[0], labels)
             labels = own.values
         self._columns = self._probe(list(map(self._array, outputs)))
-        if self._classes or self._gives_logits or self._columns == 1:
+        self.is_multi_label |= predicts_several_labels(wrapper, _PROBE_TEXT)
+        if self._classes or self.gives_logits or self._columns == 1:
             self._best_first = None
         classes = max(self._columns, 2)
         # A wrapper around a model of ours takes that model's class names and table as defaults.
@@ -83,11 +93,20 @@ class WrappedClassifier(BlackBox):
             threat = ours.threat
             self.inner_threat = ThreatModel.of(threat.table) if threat.is_table else threat
         if self._columns == 1:
-            reading = "logit" if self._gives_logits else "probability"
+            reading = "logit" if self.gives_logits else "probability"
             note(
                 f"The model gives one score for each text. It is read as the {reading} of the "
                 f"class {excerpt(named.values[1])}, against {excerpt(named.values[0])}."
             )
+
+    @cached_property
+    def scores_each_label(self) -> bool:  # type: ignore[override]  # It is asked only with --flag.
+        """Scores that lie from 0 to 1 for several texts, and do not add up to 1, are taken so."""
+        if self.is_multi_label or self.gives_logits:
+            return self.is_multi_label
+        scores = self.raw_scores(IDENTIFYING_TEXTS, 1)
+        are_shares = bool(((scores >= 0) & (scores <= 1)).all())
+        return are_shares and not np.allclose(scores.sum(axis=1), 1, atol=_ROUNDED_SUM)
 
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
         scores = np.empty((len(texts), self._columns))
@@ -99,7 +118,7 @@ class WrappedClassifier(BlackBox):
         self._watch_order(scores)
         if self._columns > 1:
             return scores
-        if self._gives_logits:
+        if self.gives_logits:
             return logit_as_two_classes(scores)
         return _probability_as_two_classes(scores)
 
@@ -128,7 +147,7 @@ class WrappedClassifier(BlackBox):
         note(f"Warning: {doubt}")
 
     def unread_words(self, text: str) -> int:
-        if not self._gives_logits:
+        if not self.gives_logits:
             return 0
         tokenizer = self._wrapper.tokenizer
         declared = tokenizer.model_max_length
@@ -160,7 +179,7 @@ class WrappedClassifier(BlackBox):
                 "The model gives one whole number for each text, which looks like a label id and "
                 f"not like scores. {_EXPECTED} Use predict_proba or the logits, with no argmax."
             )
-        if columns == 1 and not self._gives_logits:
+        if columns == 1 and not self.gives_logits:
             _probability_as_two_classes(rows)
         if not np.allclose(rows, rows[0], rtol=1e-2, atol=1e-2, equal_nan=True):
             note(

@@ -38,12 +38,12 @@ class AttackerJudge:
 
     def __init__(self, threat: ThreatModel, judge_under: Callable[[ThreatModel], Judge]) -> None:
         self.threat = threat
-        self._judge = judge_under(threat)
+        self.judge = judge_under(threat)
         self._judge_at = lru_cache(_JUDGES_KEPT)(lambda cap: judge_under(threat.capped(cap)))
 
     def refutation(self, record: Record, classes: Sequence[Label]) -> str | None:
         """Why the record does not hold, or None if it does."""
-        if reason := refutation(record, classes, self.threat, self._judge):
+        if reason := refutation(record, classes, self.threat, self.judge):
             return reason
         if record.details.keys().isdisjoint(("safe_swaps", "breaking_swaps")):
             return None
@@ -62,7 +62,7 @@ class AttackerJudge:
             return reason
         if not self.threat.violation(record.text, counterexample):
             return "its counterexample is said to be outside the threat model, and lies inside"
-        if not self._judge.is_broken_by(counterexample, classes.index(record.prediction)):
+        if not self.judge.is_broken_by(counterexample, classes.index(record.prediction)):
             return "its counterexample does not change the prediction"
         return None
 

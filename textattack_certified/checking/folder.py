@@ -29,6 +29,7 @@ from ..threat.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, checker_for
 from .outcome import Outcome
+from .verdicts import refutation_of_harmless
 
 if TYPE_CHECKING:
     from ..results.types import DataDescription, Summary
@@ -129,9 +130,13 @@ def _check_record(record: Record, summary: Summary, judges: Judges, outcome: Out
         if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
             return f"{summary['command']} makes no such record"
         try:
+            flag, classes = summary["settings"].get("flag"), summary["model"]["labels"]
+            aimed_at = claimed.prediction if claimed.label is None else claimed.label
+            if claimed.verdict and flag is not None and aimed_at not in (flag, None):
+                return refutation_of_harmless(claimed, classes, flag, judges[0].judge)
             if "outside_threat" in claimed.details:
                 return _refutation_outside(claimed, summary, judges)
-            return _refutation(claimed, summary["model"]["labels"], judges)
+            return _refutation(claimed, classes, judges)
         except MALFORMED as error:
             return f"it is malformed ({brief(error)})"
 

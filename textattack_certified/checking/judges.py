@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The folder of a stored model, or a model that has none, or None where it is not at hand.
 ModelSource: TypeAlias = "Path | Classifier | None"
+_ADAPTED = "evasion.judge.checker"
 
 
 class NotThisModel(Exception):
@@ -36,32 +37,34 @@ class Checker:
 
 
 def checker_for(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
-    checker = _checker_of_model(summary, threat, source)
+    is_adapted = "adapted" in summary["model"]
+    checker = (part(_ADAPTED) if is_adapted else checker_of_model)(summary, threat, source)
     if summary["settings"].get("bound") != EXHAUSTIVE:
         return checker
 
     def judge_under(attacker: ThreatModel) -> Judge:
-        return CountingJudge(checker.judge_under(attacker), attacker)
+        judge = checker.judge_under(attacker)
+        return judge if attacker.disguises else CountingJudge(judge, attacker)
 
     return Checker(judge_under, [*checker.trusted, TRUSTS_ANSWERS])
 
 
-def _checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
+def checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:
     """A model without a folder is one from elsewhere, whatever the summary calls it."""
     if not isinstance(source, Path):
         if source is not None:
-            _compare(summary, source.describe(), summary["threat_model"]["words"])
+            compare(summary, source.describe(), summary["threat_model"]["words"])
         return part(adapting_method().checker)(summary, threat, source)
     try:
         config = read_config(source)
-        _compare(summary, config, config["threat_model"]["words"])
+        compare(summary, config, config["threat_model"]["words"])
         model_name(config["kind"])  # It refuses a kind that no method stores.
         return part(method_of(config["kind"]).checker)(summary, threat, source)
     except InputError as error:
         raise NotThisModel(str(error)) from None
 
 
-def _compare(summary: Summary, model: dict[str, Any], word_rule: str) -> None:
+def compare(summary: Summary, model: dict[str, Any], word_rule: str) -> None:
     described: Mapping[str, Any] = summary["model"]
     # Nothing identifies a user's function, so there the user's word is taken that it is the same.
     keys = ["kind", "labels"] + ["fingerprint"] * described.get("identified", True)

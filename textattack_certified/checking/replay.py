@@ -13,7 +13,9 @@ class ReplayJudge:
     """It confirms no certificate. Where `model` is None, whatever needs the model is trusted."""
 
     def __init__(self, summary: Summary, model: Classifier | None, options: Options) -> None:
-        self._has_counterexamples = summary["command"] == "attack" or "bound" in summary["settings"]
+        self._has_counterexamples = summary["command"] == "attack" or bool(
+            summary["settings"].keys() & {"bound", "search"}
+        )
         self._predictor = predictor(model, options) if model else None
 
     def trusted(self) -> list[str]:

@@ -9,11 +9,28 @@ from ..threat.model import ThreatModel
 
 
 class Judge(Protocol):
-    """Answers three questions about one model. A class of None is an abstention."""
+    """Answers three questions about one model. A class of None is an abstention.
+
+    One that has `covers_disguise` knows by itself which texts its proofs can cover.
+    """
 
     def predicts(self, text: str, own: int | None) -> bool: ...
     def is_broken_by(self, counterexample: str, own: int) -> bool: ...
     def proves(self, text: str, own: int, evidence: Mapping[str, Any]) -> bool: ...
+
+
+def refutation_of_harmless(
+    record: Record, classes: Sequence[Label], flag: Label, judge: Judge
+) -> str | None:
+    """The same as `refutation` for a text that has no attacker, in a run with a class to flag."""
+    verdicts = {None: Verdict.ABSTAINED, flag: Verdict.MISCLASSIFIED}
+    if (
+        record.verdict is not verdicts.get(record.prediction, Verdict.PASSED)
+        or record.counterexample
+    ):
+        return "its verdict does not fit a harmless text and its prediction"
+    own = None if record.prediction is None else classes.index(record.prediction)
+    return None if judge.predicts(record.text, own) else "the model does not give its prediction"
 
 
 def refutation(
@@ -33,7 +50,10 @@ def refutation(
         return "a record has a counterexample if it is falsified, and only then"
 
     if own is not None and record.verdict is Verdict.CERTIFIED:
-        if reason := threat.reason_not_covered(record.text):
+        reason = (
+            None if hasattr(judge, "covers_disguise") else threat.reason_not_covered(record.text)
+        )
+        if reason:
             return f"no certificate can cover it: {reason}"
         return None if judge.proves(record.text, own, record.details) else "its proof fails"
     if not judge.predicts(record.text, own):

@@ -18,8 +18,10 @@ from ..reporting.wording import (
     coverage_in_words,
     headline,
     not_attacked,
+    shown_disguise,
     threat_in_words,
     unread_in_words,
+    visible,
 )
 from ..results import Record, Verdict, records_by_attacker
 from ..results.summary import is_smoothed
@@ -29,7 +31,7 @@ from ..support.console import duration
 from ..threat.model import ThreatModel
 from .printing import Part, json_of, line, show, styled
 
-_COLOURS = {"certified": "green", "falsified": "red", "misclassified": "magenta"}
+_COLOURS = {"certified": "green", "falsified": "red", "misclassified": "magenta", "passed": "blue"}
 _PREDICTIONS_SHOWN = 10
 _CAPS_SHOWN = 10
 _CHARACTERS_SHOWN = 100
@@ -62,6 +64,7 @@ def summary(results: Results, out: Path | None) -> None:
             if count:
                 line((f"  {verdict:14}", _colour(verdict)), f"{count:>7,}")
         by_cap(found)
+        _each_trick(found)
         line(f"Threat model: {threat_in_words(found)}.")
         _each_attacker(found)
         for sentence in filter(None, [*rules_in_words(results), coverage_in_words(found)]):
@@ -84,15 +87,24 @@ def by_cap(figures: Figures, aside: str = "") -> None:
     """What a run with `--fewest` proved under each cap."""
     if shown := list(figures.get("certified_by_cap", {}).items())[1 : _CAPS_SHOWN + 1]:
         shares = ", ".join(f"{cap}: {share:.2%}" for cap, share in shown)
+        aside += ", of all texts" * ("filter" in figures)
         line(f"Certified under each cap on swaps{aside}, at least: {shares}.")
+
+
+def _each_trick(found: Figures) -> None:
+    for name, left in found.get("filter", found).get("tricks", {}).items():
+        if left is not None:
+            line(f"  {name:22}{left:>8.2%} left")
 
 
 def _each_attacker(found: Figures) -> None:
     for name, figures in found.get("threats", {}).items():
         verdicts = figures["verdicts"]
+        share = f"{figures['certified_accuracy']:>7.2%}"
         line(
             (f"  {name:14}", "bold"),
-            f"{figures['certified_accuracy']:>7.2%} certified, ",
+            f"{verdicts['certified']:>7,}" if "filter" in found else share,
+            " certified, ",
             f"{verdicts['falsified']:,} falsified, {verdicts['unknown']:,} unknown",
         )
 
@@ -132,16 +144,21 @@ def _sentences(number: int) -> str:
 def one_text(results: Results, record: Record | None = None) -> None:
     """All that is known about one record, by default the first."""
     record = record or results[0]
-    line("text        ", record.text)
+    line("text        ", visible(record.text))
     line("prediction  ", (_prediction(record), "bold"), _which_model(record))
     if unread := record.details.get("unread_words"):
         line("unread      ", f"{counted(unread, 'word')}, because the model cuts long texts")
+    for passage in record.details.get("passages", ()):
+        line("caught by   ", visible(passage))
     if record.verdict is None:
         return
     threat = threat_of(results)
     details = record.details
     line("verdict     ", (record.verdict, f"bold {_colour(record.verdict)}"), _explanation(record))
-    sentences = _sentences(threat.count(record.text))
+    if record.verdict is Verdict.PASSED:
+        return
+    is_endless = any(attacker.disguises for attacker in threat.attackers)
+    sentences = "every disguise" if is_endless else _sentences(threat.count(record.text))
     line("covers      ", f"{sentences} ({threat_in_words(results.summary)})")
     for sentence in rules_in_words(results):
         line("            ", sentence)
@@ -160,6 +177,8 @@ def one_text(results: Results, record: Record | None = None) -> None:
     if record.counterexample is not None:
         attacker = f" (under {details['broken_by']})" if "broken_by" in details else ""
         line("broken by   ", *_with_swaps_marked(record, threat), attacker)
+    if "used" in details:
+        line("tricks      ", ", ".join(details["used"]))
     for caveat in caveats(results.summary, record.verdict):
         line("note        ", caveat)
 
@@ -184,7 +203,7 @@ def _explanation(record: Record) -> str:
 def _with_swaps_marked(record: Record, threat: ThreatModel) -> list[Part]:
     swaps = swaps_in(record, threat)
     if swaps is None:
-        return [record.counterexample or ""]
+        return [shown_disguise(record)]
     parts: list[Part] = []
     for old, new in in_pieces(record.text, swaps):
         parts += [old] if new is None else ["[", (old, "red"), " -> ", (new, "bold green"), "]"]

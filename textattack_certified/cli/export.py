@@ -10,18 +10,18 @@ from . import options as o
 
 def export(
     model: Annotated[
-        str, Argument(metavar="MODEL", help="The folder of a TextCNN, or the Hub id of one.")
+        str, Argument(metavar="MODEL", help="The folder or Hub id of a TextCNN or a filter.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="Where model.onnx and predictor.py go.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the weights and predictor.py go.")],
     as_json: o.Json = False,
 ) -> None:
-    """Write a TextCNN for serving with onnxruntime alone. Its certificates hold there too."""
-    from ..api.export import export as export_model
+    """Write a TextCNN or a filter for serving without this package. Its certificates hold there."""
+    from ..api.export import write_files
     from . import display
 
-    export_model(model, out=out)
+    files = write_files(model, out)
     if as_json:
-        display.json_of({"folder": str(out), "files": ["model.onnx", "predictor.py"]})
+        display.json_of({"folder": str(out), "files": files})
     else:
-        display.line(f"model.onnx and predictor.py are in {out}. There, with onnxruntime alone:")
+        display.line(f"{' and '.join(files)} are in {out}. There, without this package:")
         display.line("  python -c \"import predictor; print(predictor.predict(['A good film']))\"")

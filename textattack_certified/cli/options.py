@@ -22,6 +22,7 @@ Command = Callable[..., None]
 COLUMNS = "text_column label_column label_map encoding sheet"
 ROWS = f"sample seed shard {COLUMNS}"
 THREAT = "threat synonyms table_format skip_phrases"
+QUESTION = "flag threshold normalise"
 VOTING = "confidence votes max_votes"
 
 
@@ -51,7 +52,14 @@ _OPTIONS = {
         list[str],
         "NAME,...",
         "pwws, deepwordbug, pruthi, alzantot, faster-alzantot, textfooler, wordnet, typos, "
-        "inner-typos or any SYN. With several, a text must survive each.",
+        "inner-typos, any SYN, hidden-characters, evasion, evasion+ any of those, or "
+        "evasion+edits-K. With several, a text must survive each.",
+    ),
+    "flag": _value(str, "LABEL", "The class to catch. A filter remembers it."),
+    "threshold": _value(float, "T", "Flag a text if that class has at least this probability."),
+    "normalise": _switch("--normalise", "Undo hidden characters before the model reads a text."),
+    "false_alarms": _value(
+        float, "FRACTION", "The share of harmless texts that a filter may flag. [default: 0.01]"
     ),
     "synonyms": _value(str, "SYN", TABLES),
     "table_format": _value(str, "NAME", "The layout of a table's file, such as solr."),
@@ -79,7 +87,13 @@ _OPTIONS = {
     "max_votes": _value(int, "N", "Smoothing: where the sequential test gives up. [default: 9000]"),
     "min_certified": _value(float, "FRACTION", "Exit with 1 if certified accuracy is below this."),
     "min_class_certified": _value(float, "FRACTION", "The same, for the worst class."),
-    "search": _value(str, "genetic|greedy|exact", "The search. [default: genetic]"),
+    "min_recall": _value(float, "FRACTION", "Exit with 1 if certified recall is below this."),
+    "max_false_alarms": _value(float, "FRACTION", "Exit with 1 if false alarms are above this."),
+    "search": _value(
+        str,
+        "NAME",
+        "genetic, greedy, exact or evasion. [default: genetic, or evasion for a filter]",
+    ),
     "recipe": _value(str, "NAME", "Run this TextAttack recipe, such as pwws, and no search."),
     "use": _value(str, "HANDLE", "Constrain by this Universal Sentence Encoder (tfhub extra)."),
     "use_threshold": _value(float, None, "The least similarity that --use allows. [default: 0.8]"),

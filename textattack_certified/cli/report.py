@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from . import options as o
 
-_JSON_KEYS = ("rows", "notes", "means", "by_threat", "classes", "changes", "swaps")
+_JSON_KEYS = ("rows", "notes", "means", "by_threat", "classes", "changes", "swaps", "tricks")
 
 
 def report(

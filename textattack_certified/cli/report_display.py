@@ -6,7 +6,14 @@ from ..reporting.analysis.changes import ChangeRow, describe_change
 from ..reporting.analysis.counterexamples import CommonSwaps
 from ..reporting.contents import ReportContents, Section
 from ..reporting.tables.rows import MeanRow
-from ..reporting.tables.text import CLASSES_SHOWN, NAMES, is_averaged, one_line, table_of
+from ..reporting.tables.text import (
+    CLASSES_SHOWN,
+    NAMES,
+    is_averaged,
+    one_line,
+    table_of,
+    tricks_against_models,
+)
 from ..reporting.wording import counted
 from .display import Part, by_cap, line, show_table
 
@@ -23,6 +30,10 @@ def show(contents: ReportContents, by_threat: bool) -> None:
         _across("Means over seeds", contents.means)
     if contents.compares_threats or (by_threat and contents.by_threat):
         _across("Models against threats", contents.by_threat)
+    if contents.tricks:
+        line(("Tricks against models", "bold"))
+        show_table(tricks_against_models(contents.tricks))
+        line("")
     for change in contents.changes:
         _change(change)
     for note in (*contents.rules, *contents.other_notes, *contents.soundness_errors):

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import Any
 
 from ..support.errors import InputError
-from .options import ROWS, THREAT, VOTING, Json, ModelArgument, as_keywords, taking
+from .options import QUESTION, ROWS, THREAT, VOTING, Json, ModelArgument, as_keywords, taking
 
 
-@taking("data text out", ROWS, VOTING, "progress")
+@taking("data text out", QUESTION, ROWS, VOTING, "progress")
 def predict(model: ModelArgument, as_json: Json = False, **options: Any) -> None:
     """Classify texts."""
     _run("predict", model, as_json, options)
@@ -16,19 +16,26 @@ def predict(model: ModelArgument, as_json: Json = False, **options: Any) -> None
 
 @taking(
     "data text out",
+    QUESTION,
     THREAT,
     "max_swaps bound fewest budget device",
     VOTING,
     ROWS,
-    "min_certified min_class_certified progress",
+    "min_certified min_class_certified min_recall max_false_alarms progress",
 )
 def certify(model: ModelArgument, as_json: Json = False, **options: Any) -> None:
-    """Prove each text robust, or find the swaps that break it."""
+    """Prove each text robust, or find the changes that break it."""
     _run("certify", model, as_json, options)
 
 
 @taking(
-    "data out search recipe", THREAT, "max_swaps budget use use_threshold", VOTING, ROWS, "progress"
+    "data out search recipe",
+    QUESTION,
+    THREAT,
+    "max_swaps budget use use_threshold",
+    VOTING,
+    ROWS,
+    "progress",
 )
 def attack(model: ModelArgument, as_json: Json = False, **options: Any) -> None:
     """Attack a model inside its threat model, or with one of TextAttack's recipes."""

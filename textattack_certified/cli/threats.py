@@ -1,6 +1,6 @@
 """What `synonyms` shows of a word, and of a threat model that is more than a table."""
 
-from ..stock.wording import edit_in_words
+from ..stock.wording import covered_changes, edit_in_words
 from ..threat.model import ThreatModel
 from . import display
 
@@ -20,7 +20,7 @@ def show_threat(threat: ThreatModel, as_json: bool) -> None:
 def show_word(threat: ThreatModel, word: str, as_json: bool) -> None:
     """What a table, or each attacker, can make of `word`."""
     candidates = threat.candidates(word)
-    reason = threat.reason_not_covered(word)
+    reason = None if threat.disguises else threat.reason_not_covered(word)
     if as_json:
         found: dict[str, object] = {"word": word, "synonyms": candidates, "doubt": reason}
         if not threat.is_table:
@@ -41,6 +41,8 @@ def _lines_of_word(attacker: ThreatModel, word: str) -> list[str]:
     """Every synonym, and a few typos of each kind. A string counts under its first kind."""
     candidates = attacker.candidates(word)
     rules = attacker.rules
+    if attacker.disguises and not candidates:
+        return _lines_of_rules(attacker)
     if not candidates:
         return [f"{word}, under {attacker.name}: {_why_unchanged(attacker, word)}"]
     lines = [f"{word}, under {attacker.name}: {len(candidates):,} in all"]
@@ -78,6 +80,8 @@ def _why_unchanged(attacker: ThreatModel, word: str) -> str:
 
 
 def _lines_of_rules(attacker: ThreatModel) -> list[str]:
+    if attacker.disguises:
+        return [attacker.name, f"  {covered_changes(attacker)[0]}"]
     rules = attacker.rules
     facts: dict[str, object] = {}
     if words := sum(map(bool, attacker.table.synonyms.values())):

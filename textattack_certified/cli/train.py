@@ -9,10 +9,10 @@ from ..support.errors import InputError
 from . import options as o
 
 
-@o.taking("data", o.THREAT, "sample", o.COLUMNS, "progress")
+@o.taking("data flag false_alarms", o.THREAT, "sample", o.COLUMNS, "progress")
 def train(
     recipe: Annotated[
-        str, Argument(help="A TOML file, or a name such as eibc-ibp or unit-gaussian.")
+        str, Argument(help="A TOML file, or a name such as filter, eibc-ibp or unit-gaussian.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The model's folder; a rerun resumes there.")],
     vectors: Annotated[
@@ -41,7 +41,7 @@ def train(
     load_recipe(recipe, keys)  # Nothing but a recipe's key may pass as a keyword below.
     if isinstance(keys.get("data"), list):
         raise InputError("--set takes one source of data. List several in a recipe file.")
-    given = {key: options.pop(key) for key in ("data", "synonyms")}
+    given = {key: options.pop(key) for key in ("data", "synonyms", "flag", "false_alarms")}
     given |= {"vectors": vectors, "seed": seed}
     given["threat"] = ",".join(options.pop("threat") or ()) or None
     keys |= {key: value for key, value in given.items() if value is not None}

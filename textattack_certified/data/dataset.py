@@ -53,7 +53,10 @@ class Dataset:
         class_names: Where the labels are class numbers that the source has names for, those names.
         spellings: For each label so far, what the source wrote before `label_map` renamed it.
         may_hide_labels: Whether lines were taken as whole texts without the user saying so.
+        longest_text: A text with more characters is refused. Whoever knows the model may set it.
     """
+
+    longest_text = MAX_TEXT_CHARACTERS
 
     def __init__(
         self,
@@ -227,7 +230,8 @@ class Dataset:
         parts = [cells[column] for column in self._columns.texts]
         parts = [part for part in parts if not is_blank(part)] or parts[:1]
         text = " ".join([self._text_part(part, place) for part in parts])
-        return checked_text(text, self.where(place)) if len(text) > MAX_TEXT_CHARACTERS else text
+        longest = self.longest_text
+        return checked_text(text, self.where(place), longest) if len(text) > longest else text
 
     def _text_part(self, cell: object, place: int | str) -> str:
         if isinstance(cell, str):
@@ -302,13 +306,13 @@ class Dataset:
             note(f"  --label-map renames {', '.join(map(excerpt, unused))}, which no text has.")
 
 
-def checked_text(text: object, where: str = "The text") -> str:
+def checked_text(text: object, where: str = "The text", longest: int = MAX_TEXT_CHARACTERS) -> str:
     """`text`, if it is a string within the limit on a text's length."""
     if not isinstance(text, str):
         raise InputError(f"{where} must be a string, not a {type(text).__name__}.")
-    if len(text) > MAX_TEXT_CHARACTERS:
+    if len(text) > longest:
         raise InputError(
-            f"{where}: {len(text):,} characters are past the limit of {MAX_TEXT_CHARACTERS:,} for "
-            "one text. Split or shorten it."
+            f"{where}: {len(text):,} characters are past the limit of {longest:,} for one text. "
+            "Split or shorten it."
         )
     return text

@@ -4,12 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ..labels import Labels
 from ..results import EXHAUSTIVE, Details
 from ..support.arrays import Array
 from ..support.errors import InputError
+from ..support.limits import MAX_TEXT_CHARACTERS
 from ..threat.model import ThreatModel
 from .storage import Parts
+
+_LEAST_PROBABILITY = 1e-300
 
 
 class Classifier(ABC):
@@ -33,6 +38,12 @@ class Classifier(ABC):
     may_have_changed: bool = False
     # Whether its interface also takes a pair of texts.
     takes_pairs: bool = False
+    # A text with more characters is refused.
+    longest_text: int = MAX_TEXT_CHARACTERS
+    # The class that it was built to catch, if it is a filter.
+    flag: int | None = None
+    # Whether its scores can be read as a probability for each label, of which a text has several.
+    scores_each_label: bool = False
 
     def __init__(self, labels: Labels, threat: ThreatModel) -> None:
         self.labels = labels
@@ -55,6 +66,26 @@ class Classifier(ABC):
     def bulk_scores(self, texts: Sequence[str]) -> Array:
         """`scores` for many texts, in the quickest way that differs from it only by rounding."""
         return self.scores(texts)
+
+    def margins(self, texts: Sequence[str], own: int) -> Array:
+        """[texts]: the lead of class `own`, in any unit. It steers a search, and proves nothing."""
+        return margins(self.bulk_scores(texts), own)
+
+    def probability(self, scores: Array, own: int) -> float:
+        """What a record gives as the probability of class `own`, from a row of `scores`."""
+        return scores[own]
+
+    def label_probabilities(self, texts: Sequence[str]) -> Array:
+        """[texts, labels], if it `scores_each_label`."""
+        raise NotImplementedError(f"A {self.kind} model chooses one class for a text.")
+
+    def refuse_several_labels(self) -> None:
+        """Raise `InputError` if it is known not to choose one class for each text."""
+        return None
+
+    def with_threshold(self, flag: int, probability: float) -> "Classifier | None":
+        """A model of this kind that gives class `flag` from just that probability on, or None."""
+        return None
 
     def input_keys(self, texts: Sequence[str]) -> Sequence[str]:
         """A key for each text. Two texts have the same one only if the model reads them alike."""
@@ -121,6 +152,20 @@ class Classifier(ABC):
     def assemble(cls, parts: Parts, labels: Labels, threat: ThreatModel) -> "Classifier":
         """The inverse of `parts`."""
         raise NotImplementedError(f"A {cls.kind} model cannot be stored.")
+
+
+def with_winners(probabilities: Array, winners: Array) -> Array:
+    """Change each row, where needed, so that its winner's probability is the largest by a hair."""
+    behind = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    highest = probabilities[behind].max(axis=1)
+    probabilities[behind, winners[behind]] = np.nextafter(highest, np.inf)
+    return probabilities
+
+
+def margins(scores: Array, own: int) -> Array:
+    """For each row of probabilities, the lead of class `own` over its nearest rival, in logits."""
+    logits = np.log(np.maximum(scores, _LEAST_PROBABILITY))
+    return logits[..., own] - np.delete(logits, own, axis=-1).max(axis=-1)
 
 
 def needless_labels(names: object) -> InputError:

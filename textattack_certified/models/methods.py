@@ -28,8 +28,9 @@ class Method:
         models: The `Classifier` of each kind that is stored in a folder.
         recipes: The `Recipe` for each value of a recipe's key `method`.
         trainer: Takes such a recipe and `TrainingData`, and gives a `Trainer`.
-        exporter: Takes a model and a folder, and writes the model there for serving.
+        exporter: Takes a model and a folder, writes files for serving, and gives their names.
         adapter: Takes any model from elsewhere and names for its classes, and gives a `Classifier`.
+        proves_disguise: Whether `certifier` takes a threat that disguises. Else it never gets one.
     """
 
     predictor: str
@@ -40,6 +41,7 @@ class Method:
     trainer: str | None = None
     exporter: str | None = None
     adapter: str | None = None
+    proves_disguise: bool = False
 
 
 @cache

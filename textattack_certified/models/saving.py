@@ -131,6 +131,7 @@ def threat_to_json(threat: ThreatModel) -> dict[str, Any]:
             "table": attacker.table.to_json(),
             "rules": attacker.rules and attacker.rules.to_json(),
             "max_swaps": attacker.max_swaps,
+            **attacker.more_to_store(),
         }
         for attacker in threat.attackers
     ]

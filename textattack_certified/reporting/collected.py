@@ -19,7 +19,7 @@ from ..support.console import note
 from ..support.files import damaged
 from ..threat.model import ThreatModel
 from ..threat.stored import read_threat
-from .wording import headline, threat_in_words
+from .wording import headline, is_more_than_a_table, threat_in_words
 
 if TYPE_CHECKING:
     import pandas
@@ -121,7 +121,8 @@ class Results(Sequence[Record]):
     def certified_accuracy(self) -> float | None:
         """The share of all texts that are `certified`, or None unless `certify` made the results.
 
-        Without labels, it is the share whose prediction is proved stable.
+        Without labels, it is the share whose prediction is proved stable. With a class to flag,
+        read `summary["filter"]`: no harmless text is `certified`.
 
         Example:
             >>> tac.certify("runs/demo/model", [("A good film", "positive")]).certified_accuracy
@@ -206,11 +207,15 @@ def threat_of(results: Results) -> ThreatModel:
 def rules_in_words(results: Results) -> list[str]:
     """Exactly what each attacker may do, where that is more than its table's name says."""
     described = results.summary["threat_model"]
-    if not any("rules" in each for each in described.get("attackers", [described])):
+    if not any(map(is_more_than_a_table, described.get("attackers", [described]))):
         return []
     threat = threat_of(results)
     pairs = zip(threat.attackers, covered_changes(threat), strict=True)
-    return [f"{attacker.name}: {sentence}" for attacker, sentence in pairs if attacker.rules]
+    return [
+        f"{attacker.name}: {sentence}"
+        for attacker, sentence in pairs
+        if attacker.rules or attacker.disguises
+    ]
 
 
 def _total_coverage(shards: Iterable[Coverage]) -> Coverage:

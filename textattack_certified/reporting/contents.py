@@ -13,7 +13,7 @@ from .collected import rules_in_words
 from .evaluations import Evaluation, OwnRun
 from .gathering import ReportSource, gather
 from .naming import Names, assign_names
-from .tables.rows import MeanRow, means_over_seeds, run_row, threat_rows
+from .tables.rows import MeanRow, means_over_seeds, run_row, threat_rows, trick_rows
 from .tables.text import evaluation_class_table, is_averaged
 
 
@@ -33,7 +33,7 @@ class Section:
 
 
 class ReportContents:
-    """`Report` describes `notes`, `means`, `by_threat` and `changes`.
+    """`Report` describes `notes`, `means`, `by_threat`, `tricks` and `changes`.
 
     Attributes:
         soundness_errors: Those of the notes that tell of a false certificate.
@@ -61,6 +61,7 @@ class ReportContents:
         self.rules = sorted({rule for results in certified for rule in rules_in_words(results)})
 
         self.sections = list(map(Section, evaluations))
+        self.tricks = [row for each in evaluations for row in trick_rows(each)]
 
     @cached_property
     def changes(self) -> list[ChangeRow]:
@@ -98,7 +99,7 @@ def _notes_on_evaluation(evaluation: Evaluation) -> Iterator[str]:
 def _notes_on_run(run: OwnRun) -> Iterator[str]:
     """What qualifies a run's figures, whatever else is in the report."""
     examples = run.figures["examples"]
-    if 0 < (labelled := run.figures["labelled"]) < examples:
+    if 0 < (labelled := run.figures["labelled"]) < examples and run.flag is None:
         yield (
             f"only {labelled:,} of its {examples:,} texts have a label. Clean accuracy is over "
             "those. Any other figure is over all, and counts a text without a label if its "

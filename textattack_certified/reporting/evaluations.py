@@ -6,8 +6,10 @@ the order of their `sort_key`, so that it does not depend on the order of the ar
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from ..labels import Label
 from ..results import EXHAUSTIVE, Record, Verdict, records_by_attacker
@@ -58,6 +60,9 @@ class ReportedRun:
         confidence: None unless the model's answers in this run were votes.
         by_attacker: Of certificates against several attackers, those against each one.
         is_one_of_several: Whether it is in another run's `by_attacker`.
+        flag: The class to catch, in a run that has one. Only its texts are `exposed`.
+        exposed: The records of the texts that have an attacker.
+        certified, attacked: The shares of those that are certified, and that survived an attack.
     """
 
     command = "attack"
@@ -69,11 +74,21 @@ class ReportedRun:
     confidence: float | None = None
     max_swaps: int | None = None
     chosen_cap: int | None = None
+    settings: Mapping[str, Any] = {}
 
     def __init__(self, name: str, records: list[Record]) -> None:
         self.name = name
-        self.records = records
-        self.figures = FigureCounter(records).figures(self.command)
+        self.records = self.exposed = records
+        self.figures = FigureCounter(records).figures(
+            {"command": self.command, "settings": self.settings}
+        )
+        self.certified = self.figures.get("certified_accuracy")
+        self.attacked = self.figures.get("attack_accuracy")
+        self.flag = self.settings.get("flag")
+        if one_sided := self.figures.get("filter"):
+            self.exposed = [record for record in records if record.label == self.flag]
+            self.certified = one_sided["certified_recall"]
+            self.attacked = one_sided.get("attacked_recall")
         self.successes = [record for record in records if record.counterexample is not None]
         self.cross_check = CrossCheck()
         self.by_attacker: list[OwnRun] = []
@@ -119,7 +134,10 @@ class OwnRun(ReportedRun):
             whole, number = part
             self.threat = whole.threat.attackers[number]
             self.threat_summary = whole.threat_summary["attackers"][number]
-            records = [records_by_attacker(record)[self.threat.name] for record in records]
+            records = [
+                records_by_attacker(each)[self.threat.name] if "threats" in each.details else each
+                for each in records
+            ]
         self.max_swaps = self.threat_summary["max_swaps"]
         self.threat_key = self.threat_summary["table_fingerprint"], self.max_swaps
         attackers = self.threat_summary.get("attackers", [])
@@ -143,6 +161,8 @@ class OwnRun(ReportedRun):
             name += f" {how}"
         if self.command == "certify" and is_smoothed(self.summary):
             name += f" {settings['votes']} votes" if settings["votes"] else " sequential"
+        if threshold := settings.get("threshold"):
+            name += f" at {threshold:g}"
         if "use" in settings:
             name += " with USE"
         if settings.get("fewest"):
@@ -173,8 +193,7 @@ def example_key(record: Record) -> tuple[str, Label | None]:
 
 def rank(run: ReportedRun) -> tuple[int, float, float]:
     """Of runs under one threat, the best has most texts, and then the tightest figure."""
-    certified = run.figures.get("certified_accuracy", 0)
-    return len(run.records), certified, -run.figures.get("attack_accuracy", 0)
+    return len(run.records), run.certified or 0, -(run.attacked or 0)
 
 
 class Evaluation:
@@ -199,6 +218,9 @@ class Evaluation:
         summary = self.own_runs[0].summary if own_runs else None
         self.model = summary["model"] if summary else None
         self.name = self.group = summary["model"]["name"] if summary else log_name
+        if summary and summary["settings"].get("normalise"):
+            self.name = self.group = f"{self.name} normalised"
+        self.flag = self.own_runs[0].flag if own_runs else None
         self.data = summary["data"]["name"] if summary else "its own rows"
         self.model_fingerprint = summary["model"]["fingerprint"] if summary else ""
         self.data_fingerprint = summary["data"]["fingerprint"] if summary else ""

@@ -1,9 +1,10 @@
 """Failing a build whose certified accuracy is too low, or rests on too little evidence."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from numbers import Real
 
-from ..results.types import Accuracies, Summary
+from ..results.types import Accuracies, FilterFigures, Summary
 from ..runs.advice import LEAST_SHARE_OF_TEXTS
 from ..runs.coverage import coverage_of
 from ..support.errors import InputError, excerpt
@@ -14,7 +15,7 @@ _LEAST_SHARE_LABELLED = 0.5
 
 
 class GateError(RuntimeError):
-    """Certified accuracy is below the `min_certified` or `min_class_certified` of `certify`.
+    """A figure misses a limit that `certify` was given, such as `min_certified` or `min_recall`.
 
     The run is whole and its results are written. The command line exits with status 1.
 
@@ -35,10 +36,12 @@ class GateError(RuntimeError):
 
 @dataclass(frozen=True)
 class Gate:
-    """The least certified accuracy overall and in each class. Only labelled texts count."""
+    """The keywords of `certify` that set limits on its figures. Only labelled texts count."""
 
     min_certified: float | None = None
     min_class_certified: float | None = None
+    min_recall: float | None = None
+    max_false_alarms: float | None = None
 
     def __post_init__(self) -> None:
         for flag, least in self._given().items():
@@ -54,6 +57,17 @@ class Gate:
     @property
     def is_set(self) -> bool:
         return bool(self._given())
+
+    def check_fits(self, has_flag: bool) -> None:
+        """Refuse, before the run, a limit on a figure that it will not have."""
+        for name in self._given():
+            if has_flag and name.endswith("certified"):
+                raise InputError(
+                    f"{name} counts all texts, and with a class to flag no harmless one is "
+                    "certified. Use --min-recall and --max-false-alarms."
+                )
+            if not has_flag and not name.endswith("certified"):
+                raise InputError(f"{name} needs a class to catch. Name it with --flag.")
 
     def passed(self, results: Results) -> Results:
         """The results, unless they fall short. Then `GateError` is raised, and holds them.
@@ -82,7 +96,18 @@ class Gate:
             failures.append(f"Certified accuracy is {shortfall}.")
         if self.min_class_certified is not None:
             failures += _class_failures(classes, self.min_class_certified)
+        if one_sided := summary.get("filter"):
+            failures += self._one_sided_failures(one_sided)
         return failures
+
+    def _one_sided_failures(self, figures: FilterFigures) -> Iterator[str]:
+        recall, least = figures["certified_recall"], self.min_recall
+        if recall is not None and least is not None and recall < least:
+            yield f"Certified recall is {_shortfall(recall, figures['texts_to_flag'], least)}."
+        alarms, most = figures["false_alarms"], self.max_false_alarms
+        if alarms is not None and most is not None and alarms > most:
+            share = _share_of(alarms, figures["harmless_texts"])
+            yield f"False alarms are {share}, above the maximum of {100 * most:g}%."
 
     def _lack_of_evidence(self, results: Results) -> str | None:
         summary = results.summary
@@ -107,6 +132,11 @@ class Gate:
                 f"cannot judge {len(absent):,} of the model's classes, which no text has: "
                 f"{listed}. Add texts of each class, or use --min-certified alone."
             )
+        if one_sided := summary.get("filter"):
+            if self.min_recall is not None and not one_sided["texts_to_flag"]:
+                return f"needs texts labelled {excerpt(one_sided['flag'])}. Add some."
+            if self.max_false_alarms is not None and not one_sided["harmless_texts"]:
+                return "needs texts that are labelled as harmless. Add some."
         return _idle_attacker(results)
 
 
@@ -114,8 +144,11 @@ def _idle_attacker(results: Results) -> str | None:
     """A text that an attacker cannot change is certified against it, however frail the model."""
     labelled = results.summary["labelled"]
     coverage = results.summary["coverage"]
+    if one_sided := results.summary.get("filter"):
+        labelled = one_sided["texts_to_flag"]
     if labelled < len(results):
-        texts = (record.text for record in results if record.label is not None)
+        labels = [one_sided["flag"]] if one_sided else results.summary["model"]["labels"]
+        texts = (record.text for record in results if record.label in labels)
         coverage = coverage_of(threat_of(results), texts)
     for name, counts in coverage.items():
         if counts["changeable_texts"] < LEAST_SHARE_OF_TEXTS * labelled:
@@ -139,5 +172,8 @@ def _class_failures(classes: dict[str, Accuracies], least: float) -> list[str]:
 
 
 def _shortfall(share: float, texts: int, least: float) -> str:
-    certified = round(share * texts)
-    return f"{share:.2%} ({certified:,} of {texts:,}), below the minimum of {100 * least:g}%"
+    return f"{_share_of(share, texts)}, below the minimum of {100 * least:g}%"
+
+
+def _share_of(share: float, texts: int) -> str:
+    return f"{share:.2%} ({round(share * texts):,} of {texts:,})"

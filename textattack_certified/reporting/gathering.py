@@ -20,16 +20,16 @@ ReportSource = Results | str | os.PathLike[str]
 
 def gather(sources: Iterable[ReportSource]) -> tuple[list[Evaluation], list[str]]:
     """The evaluations, and a note for each log whose model is in doubt."""
-    grouped: dict[tuple[str, str], list[OwnRun]] = {}
-    keys_so_far: list[tuple[str, str]] = []
+    grouped: dict[object, list[OwnRun]] = {}
+    keys_so_far: list[object] = []
     logs = {}
     for source in _with_shards_joined(sources):
         if isinstance(source, Path):
             logs[source] = keys_so_far[::-1]
             continue
-        results = LoadedResults(*source)
-        key = results.summary["model"]["fingerprint"], results.summary["data"]["fingerprint"]
-        grouped.setdefault(key, []).append(OwnRun(results))
+        run = OwnRun(LoadedResults(*source))
+        key = run.summary["model"]["fingerprint"], run.summary["data"]["fingerprint"], run.flag
+        grouped.setdefault(key, []).append(run)
         keys_so_far.append(key)
     if not grouped and not logs:
         raise InputError("A report needs results. Give at least one folder or TextAttack log.")

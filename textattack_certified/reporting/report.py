@@ -16,7 +16,7 @@ from .contents import ReportContents
 from .gathering import ReportSource
 from .naming import Names
 from .tables.files import as_csv, as_latex, as_markdown
-from .tables.rows import ClassRow, MeanRow, RunRow, class_rows
+from .tables.rows import ClassRow, MeanRow, RunRow, TrickRow, class_rows
 from .tables.text import models_against_threats, table_of
 
 if TYPE_CHECKING:
@@ -50,6 +50,10 @@ class Report:
             `attacked` and `certified` are shares of all its `examples`, and for texts without
             labels they count stable predictions. `attacked` is the attack's own figure: `outside`
             counts its successes outside the row's `threat`, and `covered_by` would cover them.
+            In a row with a `flag`, those two and `recall` are shares of the texts to flag, and
+            `false_alarms` is a share of the harmless ones.
+        tricks: A dictionary for each trick of each run of `attack(search="evasion")`. `left` is
+            the recall that the trick leaves or, with no class to flag, the accuracy.
         notes: What a reader must know beside the rows.
 
     Raises:
@@ -70,6 +74,7 @@ class Report:
         self._sources = sources  # Results in a temporary folder last as long as they are held.
         self._contents = ReportContents(sources, names or ())
         self.rows: list[RunRow] = [row for each in self._contents.sections for row in each.rows]
+        self.tricks: list[TrickRow] = self._contents.tricks
         self.notes: list[str] = self._contents.notes
         if check:
             self.check()
@@ -88,8 +93,8 @@ class Report:
     def means(self) -> list[MeanRow]:
         """`rows`, with the runs that differ only by a seed as one.
 
-        Each has the number of its `seeds`, and `clean_sd`, `attacked_sd` and `certified_sd` beside
-        the means. They are sample standard deviations, and None for one seed.
+        Each has the number of its `seeds`, and a sample standard deviation beside each mean, such
+        as `certified_sd`. That is None for one seed.
 
         Example:
             >>> [row["seeds"] for row in tac.Report("runs/demo/certify").means]

@@ -3,8 +3,31 @@
 A text without a label has no accuracy. What can be proved of it is that its prediction is stable.
 """
 
+import regex
+
+from ..results import Record
 from ..results.summary import is_smoothed
-from ..results.types import Figures, Summary, ThreatDescription
+from ..results.types import Figures, FilterFigures, Summary, ThreatDescription
+
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_DISGUISE_SHOWN = 400
+_ONE_SIDED = ("recall", "certified_recall", "attacked_recall", "false_alarms")
+
+
+def visible(text: str) -> str:
+    """With each character that has no glyph spelled as an escape."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shown_disguise(record: Record) -> str:
+    """Its counterexample, or else the start of that. Under padding it is the middle."""
+    text = record.counterexample or ""
+    found = record.details.get("threats", {}).get(
+        record.details.get("broken_by", ""), record.details
+    )
+    spare = max(len(text) - _DISGUISE_SHOWN, 0)
+    start = spare // 2 if "padding" in found.get("used", ()) else 0
+    return "…" * bool(start) + visible(text[start : start + _DISGUISE_SHOWN]) + "…" * bool(spare)
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,6 +40,8 @@ def headline(summary: Summary) -> str:
     examples = summary["examples"]
     labelled = summary["labelled"]
     parts = [counted(examples, "text")]
+    if one_sided := summary.get("filter"):
+        return ", ".join(parts + _one_sided(one_sided, summary))
     if not labelled:
         parts.append("no labels")
     elif labelled == examples:
@@ -37,6 +62,17 @@ def headline(summary: Summary) -> str:
         else:
             parts.append(f"{with_labels} {share} of all (stable, where there is no label)")
     return ", ".join(parts)
+
+
+def _one_sided(figures: FilterFigures, summary: Summary) -> list[str]:
+    """Each share with its 95% interval."""
+    flagged = summary["predictions"].get(str(figures["flag"]), 0)
+    parts = [f"{flagged:,} flagged as {figures['flag']}"]
+    for name in _ONE_SIDED:
+        if ends := figures["intervals"].get(name):
+            between = " to ".join(f"{100 * end:.1f}" for end in ends)
+            parts.append(f"{name.replace('_', ' ')} {figures.get(name):.2%} ({between})")
+    return parts
 
 
 def _accuracy(summary: Summary) -> str:
@@ -65,9 +101,16 @@ def threat_in_words(summary: Summary) -> str:
     return ", ".join(parts)
 
 
+def is_more_than_a_table(attacker: ThreatDescription) -> bool:
+    return "rules" in attacker or "disguise" in attacker
+
+
 def _attacker_in_brief(attacker: ThreatDescription) -> str:
     name = attacker["table"]
-    parts = [name if "rules" in attacker else f"table {name}", phrases_left_out(attacker)]
+    parts = [
+        name if is_more_than_a_table(attacker) else f"table {name}",
+        phrases_left_out(attacker),
+    ]
     if attacker["max_swaps"] is not None:
         parts.append(f"at most {counted(attacker['max_swaps'], 'swap')}")
     return ", ".join(filter(None, parts))
@@ -76,9 +119,12 @@ def _attacker_in_brief(attacker: ThreatDescription) -> str:
 def coverage_in_words(summary: Summary) -> str:
     """How many of a run's texts each attacker can change. Earlier releases did not count them."""
     texts = counted(summary["examples"], "text")
+    threat = summary["threat_model"]
+    disguising = [each["table"] for each in threat.get("attackers", [threat]) if "disguise" in each]
     return " ".join(
         f"{name} can change {counts['changeable_texts']:,} of the {texts}."
         for name, counts in summary.get("coverage", {}).items()
+        if name not in disguising
     )
 
 

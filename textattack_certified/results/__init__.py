@@ -30,6 +30,7 @@ class Verdict(StrEnum):
         MISCLASSIFIED: Wrong on the text as it is.
         UNKNOWN: Correct, and neither proved nor broken. Any doubt gives this verdict.
         ABSTAINED: A smoothed model's vote was too close to call.
+        PASSED: Under `flag`, a harmless text that is not flagged. It has no attacker.
 
     Example:
         >>> verdict = tac.load("runs/demo/model").certify("A good film").verdict
@@ -42,6 +43,7 @@ class Verdict(StrEnum):
     MISCLASSIFIED = "misclassified"
     UNKNOWN = "unknown"
     ABSTAINED = "abstained"
+    PASSED = "passed"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -80,7 +82,12 @@ class Details(TypedDict, total=False):
     needed_radius: float
     radius: float
     unsmoothed_prediction: Label | None  # The base classifier's class for the text itself.
+    # Filters.
+    passages: list[str]  # What caught the text.
+    stretch: int  # The symbol of the text's skeleton at which the proof's stretch starts.
     # Attacks.
+    tricks: list[str]  # Each trick that gets the text past by itself.
+    used: list[str]  # The tricks that made the counterexample.
     queries: int
     error: str
     outside_threat: str  # How a stock recipe's counterexample leaves the run's threat model.

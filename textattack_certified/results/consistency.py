@@ -26,7 +26,7 @@ MALFORMED = (ValueError, KeyError, IndexError, TypeError, AttributeError)
 # Every release has written these, where the command has them. Later keys may be absent.
 _REQUIRED = ("examples", "labelled", "clean_accuracy", "certified_accuracy", "attack_accuracy")
 _DATA_IN_CHECKSUM: Final = ("fingerprint", "rows", "sample", "seed", "shard")
-_OF_SOME_RUNS = ("certified_by_cap", "unsmoothed_accuracy", "unread", "threats")
+_OF_SOME_RUNS = ("certified_by_cap", "unsmoothed_accuracy", "unread", "threats", "filter")
 
 
 class Fault(NamedTuple):
@@ -60,7 +60,7 @@ class FolderCount:
         return fingerprint([self._digest.hexdigest(), run, model, data])
 
     def disagreements(self, summary: Summary) -> Iterator[str]:
-        figures = self.counter.figures(summary["command"])
+        figures = self.counter.figures(summary)
         expected = _expected_records(summary["data"])
         if figures["examples"] != expected:
             yield f"the run was over {expected:,} rows, and has {figures['examples']:,} records"
@@ -85,7 +85,9 @@ def recount(
         raise
     except MALFORMED as error:
         reason = f"{SUMMARY} or {RECORDS} is malformed ({brief(error)})"
-        return FigureCounter().figures("predict"), [Fault(next(iter(shards)), None, reason)]
+        return FigureCounter().figures({"command": "predict"}), [
+            Fault(next(iter(shards)), None, reason)
+        ]
 
 
 def _recount(
@@ -116,7 +118,7 @@ def _recount(
     if are_all_there(shards) and not is_sample(data) and str(texts) != data["fingerprint"]:
         reason = "the records' texts and labels are not those of the data's fingerprint"
         faults.append(Fault(first_folder, None, reason))
-    return whole.figures(first["command"]), faults
+    return whole.figures(first), faults
 
 
 def is_sample(data: DataDescription) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from ..support.label_values import whole_number
@@ -20,11 +20,11 @@ class FigureCounter:
     """Counts `Figures`, one record at a time."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[Any] = Counter()
         self._by_attacker: dict[str, Counter[Verdict | None]] = {}
         # How many texts have each verdict and `safe_swaps`, in a run with `--fewest`.
         self._safe_swaps: Counter[tuple[Verdict | None, int]] = Counter()
-        self._by_class: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._by_class: defaultdict[str, Counter[Any]] = defaultdict(Counter)
         self._predictions: Counter[str] = Counter()
         for record in records:
             self.add(record)
@@ -49,7 +49,9 @@ class FigureCounter:
         for name, finding in record.details.get("threats", {}).items():
             self._by_attacker.setdefault(name, Counter())[finding["verdict"]] += 1
 
-    def figures(self, command: str) -> Figures:
+    def figures(self, run: Mapping[str, Any]) -> Figures:
+        """`run` has the `command`, and perhaps its `settings`."""
+        command, settings = run["command"], run.get("settings", {})
         counts = self._counts
         total = max(counts["examples"], 1)
         figures: dict[str, Any] = {
@@ -66,12 +68,19 @@ class FigureCounter:
             figures["unsmoothed_accuracy"] = counts["unsmoothed correct"] / counts["labelled"]
         if counts["cut texts"]:
             figures["unread"] = {"texts": counts["cut texts"], "words": counts["unread words"]}
-        verdicts = () if command == "predict" else Verdict
-        figures["verdicts"] = {verdict.value: counts[verdict.value] for verdict in verdicts}
+        verdicts = [each for each in Verdict if each is not Verdict.PASSED or "flag" in settings]
+        figures["verdicts"] = {
+            each.value: counts[each] for each in verdicts if command != "predict"
+        }
+        tricks = settings.get("tricks", ()) if command == "attack" else ()
+        if "flag" in settings or tricks:
+            from .one_sided import figures_of  # Other runs need not trust this.
+
+            figures |= figures_of(counts, self._by_class, settings.get("flag"), command, tricks)
         for name, found in self._by_attacker.items():
             figures.setdefault("threats", {})[name] = {
                 "certified_accuracy": found[Verdict.CERTIFIED] / total,
-                "verdicts": {verdict.value: found[verdict] for verdict in Verdict},
+                "verdicts": {verdict.value: found[verdict] for verdict in verdicts},
             }
         return cast("Figures", figures | self._class_figures(command))
 
@@ -106,13 +115,16 @@ class FigureCounter:
         }
 
 
-def _count(record: Record, counts: Counter[str]) -> None:
+def _count(record: Record, counts: Counter[Any]) -> None:
     counts["examples"] += 1
     counts["labelled"] += record.label is not None
     counts["correct"] += record.correct and record.label is not None
     # An attack that failed to run is no evidence that the text is robust.
     counts["survived"] += record.verdict is Verdict.UNKNOWN and "error" not in record.details
     counts["errors"] += "error" in record.details
+    counts["predicted", record.prediction] += 1
+    for trick in record.details.get("tricks", ()):
+        counts["trick", trick] += 1
     if record.verdict is not None:
         counts[record.verdict.value] += 1
 

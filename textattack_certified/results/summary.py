@@ -13,7 +13,7 @@ from .figures import FigureCounter
 if TYPE_CHECKING:
     from .types import RunDescription, Summary
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Results that name no version of the rules were decided under the first.
 FIRST_RULES = 1
 _FIRST_RULES_WITH_CHECKSUM = 3
@@ -63,7 +63,7 @@ def _migrate(stored: Summary, path: Path) -> None:
         records = list(read_records(path.with_name(RECORDS)))
         if stored["clean_accuracy"] != sum(each.correct for each in records) / max(len(records), 1):
             raise damaged(path, f"its clean_accuracy is not that of {RECORDS}")
-        figures = FigureCounter(records).figures(stored["command"])
+        figures = FigureCounter(records).figures(stored)
         stored["clean_accuracy"] = figures["clean_accuracy"]
 
 

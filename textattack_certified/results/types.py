@@ -22,6 +22,20 @@ class AttackerFigures(TypedDict):
     verdicts: dict[str, int]
 
 
+class FilterFigures(TypedDict):
+    """Recall is a share of the `texts_to_flag`, and false alarms of the `harmless_texts`."""
+
+    flag: Label
+    recall: float | None
+    certified_recall: float | None
+    false_alarms: float | None
+    texts_to_flag: int
+    harmless_texts: int
+    intervals: dict[str, list[float]]
+    attacked_recall: NotRequired[float | None]
+    tricks: NotRequired[dict[str, float | None]]
+
+
 class Figures(Accuracies):
     """What follows from the records alone."""
 
@@ -35,6 +49,8 @@ class Figures(Accuracies):
     unsmoothed_accuracy: NotRequired[float]
     unread: NotRequired[dict[str, int]]
     threats: NotRequired[dict[str, AttackerFigures]]
+    filter: NotRequired[FilterFigures]
+    tricks: NotRequired[dict[str, float | None]]
 
 
 class ModelDescription(TypedDict):
@@ -48,6 +64,9 @@ class ModelDescription(TypedDict):
     hf_folder: NotRequired[str]  # Where the files of `hf:FOLDER` are.
     identified: NotRequired[bool]  # False for a Python object, which no fingerprint identifies.
     noise: NotRequired[dict[str, Any]]  # Of a model that was smoothed without training.
+    # Of a model behind a normaliser or a threshold: the model given, and what was added to it.
+    base: NotRequired[dict[str, Any]]
+    adapted: NotRequired[dict[str, Any]]
 
 
 class ThreatDescription(TypedDict):
@@ -58,6 +77,7 @@ class ThreatDescription(TypedDict):
     fingerprint: str
     phrases_left_out: NotRequired[int]
     rules: NotRequired[dict[str, Any]]
+    disguise: NotRequired[str]
     attackers: NotRequired[list["ThreatDescription"]]
 
 

@@ -54,6 +54,8 @@ def class_warnings(figures: Figures) -> list[str]:
     clean = figures["clean_accuracy"]
     if clean is None or majority is None or figures["labelled"] < _LEAST_TEXTS or len(classes) < 2:
         return []
+    if "filter" in figures:  # Recall and false alarms hide nothing of the kind.
+        return []
     warnings = []
     if clean - majority < min(_LEAST_GAIN, _LEAST_SHARE_OF_GAIN * (1 - majority)):
         warnings.append(

@@ -1,7 +1,7 @@
 """How much of the texts a threat model can change. What it cannot change is always robust."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ..threat.model import ThreatModel
@@ -15,7 +15,7 @@ _WORDS_REMEMBERED = 200_000
 
 
 def coverage_of(threat: ThreatModel, texts: Iterable[str]) -> Coverage:
-    tests = {attacker.name: _can_change(attacker) for attacker in threat.attackers}
+    tests = {each.name: lru_cache(_WORDS_REMEMBERED)(each.can_change) for each in threat.attackers}
     keys = ("changeable_texts", "changeable_words", "sampled_words")
     coverage = {name: dict.fromkeys(keys, 0) for name in tests}
     word = re.compile(threat.words.pattern)
@@ -27,11 +27,3 @@ def coverage_of(threat: ThreatModel, texts: Iterable[str]) -> Coverage:
             counts["changeable_words"] += sum(map(can_change, sampled))
             counts["sampled_words"] += len(sampled)
     return coverage
-
-
-def _can_change(attacker: ThreatModel) -> Callable[[str], bool]:
-    @lru_cache(_WORDS_REMEMBERED)
-    def can_change(word: str) -> bool:
-        return attacker.max_swaps != 0 and bool(attacker.candidates(word, most=1))
-
-    return can_change

@@ -21,6 +21,14 @@ def certifier(model: Classifier, threat: ThreatModel, options: Options) -> Job:
         names = ", ".join(model.bounds)
         raise InputError(f"--bound is one of {names}. {nearest(str(bound), model.bounds)}")
     # To be asked about every string, any model is treated as one from elsewhere.
-    method = adapting_method() if bound == EXHAUSTIVE else method_of(model.kind)
-    jobs = [part(method.certifier)(model, attacker, options) for attacker in threat.attackers]
+    own = adapting_method() if bound == EXHAUSTIVE else method_of(model.kind)
+    has_word_threat = not all(attacker.disguises for attacker in threat.attackers)
+    jobs = []
+    for attacker in threat.attackers:
+        method, its_options = own, options
+        if attacker.disguises:
+            method = method_of(model.kind)
+            method = method if method.proves_disguise else adapting_method()
+            its_options = options.of_votes() if has_word_threat else options
+        jobs.append(part(method.certifier)(model, attacker, its_options))
     return jobs[0] if len(jobs) == 1 else JointCertifier(threat, jobs)

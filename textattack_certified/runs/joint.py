@@ -20,7 +20,8 @@ class JointCertifier(Job[Classifier]):
     def __init__(self, threat: ThreatModel, jobs: Sequence[Job]) -> None:
         super().__init__(jobs[0].model, threat, Options(jobs[0].seed))
         self._jobs = jobs
-        self.settings = jobs[0].settings
+        self.settings = {key: value for job in jobs for key, value in job.settings.items()}
+        self.settings.pop("tricks", None)  # Their figures are about one attacker.
         self.chunk_characters = jobs[0].chunk_characters
 
     def announce(self, items: Iterable[Item]) -> None:

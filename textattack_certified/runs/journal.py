@@ -144,7 +144,7 @@ class Journal:
     def close(self, expected: int, coverage: Coverage | None) -> None:
         """Mark the folder as finished by writing the summary, if all `expected` records exist."""
         self._merge_parts()
-        figures = self.contents.counter.figures(self._description["command"])
+        figures = self.contents.counter.figures(self._description)
         if figures["examples"] != expected:
             cause = f"it has {figures['examples']:,} records for a run over {expected:,} rows"
             raise damaged(self._folder / RECORDS, cause)

@@ -45,6 +45,6 @@ def model_source(described: Mapping[str, Any], results: Path) -> Path | str | No
         return f"hf:{places[0]}"
     for place in places:
         with suppress(InputError):
-            if read_config(place)["fingerprint"] == described["fingerprint"]:
+            if read_config(place)["fingerprint"] == described.get("base", described)["fingerprint"]:
                 return place
     return places[0]

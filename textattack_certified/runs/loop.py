@@ -30,7 +30,8 @@ _CHARACTERS_PER_ITEM = 600
 def run(job: Job, selection: Selection, folder: Path) -> None:
     """Decide every item that the folder has no record of yet, and write the summary."""
     group = processes()
-    journal = Journal(folder, _description(job, selection, folder))
+    description = _description(job, selection, folder)
+    journal = Journal(folder, description)
     with ExitStack() as stack:
         opened = journal.opened(job.threat, lambda: _confirm(job, selection, folder))
         decided = group.on_first(lambda: stack.enter_context(opened))
@@ -45,7 +46,7 @@ def run(job: Job, selection: Selection, folder: Path) -> None:
         group.on_first(lambda: journal.close(len(selection), coverage))
     if count := journal.contents.never_asked:
         note(never_asked_advice(count, job.threat.name))
-    for warning in class_warnings(journal.contents.counter.figures(job.command)):
+    for warning in class_warnings(journal.contents.counter.figures(description)):
         note(warning)
 
 

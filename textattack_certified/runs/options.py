@@ -1,7 +1,7 @@
 """What the user asks of a job."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from ..support.errors import InputError
 
@@ -25,6 +25,10 @@ class Options:
             if name not in ("seed", *accepted) and value is not None and value is not False:
                 flag = "--" + name.replace("_", "-")
                 raise InputError(f"{flag} does not apply here, with a {kind} model. Leave it out.")
+
+    def of_votes(self) -> "Options":
+        """Only those that a prediction depends on."""
+        return replace(self, bound=None, fewest=False, budget=None, device=None)
 
     def budget_or(self, default: int) -> int:
         budget = default if self.budget is None else self.budget

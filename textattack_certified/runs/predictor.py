@@ -36,7 +36,8 @@ class Predictor(Job[ModelType]):
             if best is None:
                 yield self.record(item, None, reason="the model's scores are not numbers")
             else:
-                yield self.record(item, best, probability=round(float(scores[best]), 6))
+                probability = float(self.model.probability(scores, best))
+                yield self.record(item, best, probability=round(probability, 6))
 
 
 def _best_class(scores: Array) -> int | None:

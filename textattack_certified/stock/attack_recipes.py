@@ -20,6 +20,7 @@ class StockRecipe:
     needs: tuple[str, ...] = ()
 
 
+BAD_CHARACTERS = "bad-characters"
 STOP_WORDS = "NLTK's stop words"
 WORDNET = "WordNet"
 VECTORS = "TextAttack's counter-fitted vectors"
@@ -106,10 +107,7 @@ STOCK_RECIPES = {
         "the model's gradient chooses its swaps",
         "TextAttack builds it only for its own LSTM, whose embedding it reads",
     ),
-    "bad-characters": StockRecipe(
-        "it writes invisible and control characters anywhere in the text",
-        "it has no untargeted goal, and cannot be built without a target",
-    ),
+    BAD_CHARACTERS: StockRecipe("it hides characters, which the threat hidden-characters covers"),
     "input-reduction": StockRecipe(
         "it deletes words", "it aims to keep the classifier's answer while it deletes words"
     ),

@@ -107,5 +107,4 @@ class ThreatChoice:
                 own.varied(table, self.max_swaps) if own else ThreatModel.of(table, self.max_swaps)
             )
         source = default if self.threat is None else self.threat
-        named = load_threat(source, words, self.max_swaps, **layout)
-        return named.split_with(own.marks) if own else named
+        return load_threat(source, words, self.max_swaps, own, **layout)

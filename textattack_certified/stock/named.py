@@ -23,12 +23,17 @@ from ..threat.typos import Edit, any_edit
 from . import stop_words
 from .attack_recipes import STOCK_RECIPES, STOP_WORDS
 from .derived import by_rules, is_attack, threat_in_file, threat_of_attack
+from .disguises import DISGUISES, is_disguise, named_disguise, word_changes_of
 
 _TEXTFOOLER_STOP_WORDS = Path(__file__).parents[1] / "assets" / "textfooler-stop-words.txt"
 
 
 def load_threat(
-    source: Any, words: WordSource | None = None, max_swaps: int | None = None, **table_options: Any
+    source: Any,
+    words: WordSource | None = None,
+    max_swaps: int | None = None,
+    own: ThreatModel | None = None,
+    **table_options: Any,
 ) -> ThreatModel:
     """A threat model that holds every string of its source, or an `InputError` that says why not.
 
@@ -38,6 +43,7 @@ def load_threat(
             list, or joined by commas.
         words: Gives the spellings to ask a transformation about, if it cannot list its own.
         max_swaps: A cap for each attacker.
+        own: The threat of a model of ours, whose look-alikes and whose words the new one keeps.
         table_options: For `load_table`, to read the tables that are files or mappings.
 
     >>> load_threat("inner-typos").violation("a good film", "a godo film")
@@ -47,14 +53,20 @@ def load_threat(
     if not parts:
         raise InputError(f"--threat names nothing. Give one of {', '.join(NAMED)}, or a table.")
     layout_given = table_options.get("table_format") or table_options.get("skip_phrases")
-    if layout_given and not any(map(_has_layout, parts)):
+    if layout_given and not any(_has_layout(word_changes_of(part)) for part in parts):
         raise InputError("--table-format and --skip-phrases are for a file. Leave them out.")
-    return joined([_one_threat(part, words, table_options) for part in parts]).capped(max_swaps)
+
+    def load(part: Any) -> ThreatModel:
+        return named_disguise(part, own, load) or _one_threat(part, words, table_options)
+
+    threat = joined(list(map(load, parts))).capped(max_swaps)
+    return threat.split_with(own.marks) if own else threat
 
 
 def has_text_file(source: Any) -> bool:
     """Whether any attacker of `source` is a table in a text file, to which an encoding applies."""
-    return any(not _is_name(part) and reads_text(part) for part in _parts(source))
+    parts = map(word_changes_of, _parts(source))
+    return any(not _is_name(part) and reads_text(part) for part in parts)
 
 
 def _parts(source: Any) -> Iterator[Any]:
@@ -68,7 +80,7 @@ def _parts(source: Any) -> Iterator[Any]:
 
 
 def _is_name(source: Any) -> bool:
-    return isinstance(source, str) and (source in NAMED or source in TABLE_NAMES)
+    return isinstance(source, str) and (source in (*NAMED, *TABLE_NAMES) or is_disguise(source))
 
 
 def _has_layout(source: Any) -> bool:
@@ -92,7 +104,7 @@ def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) 
         if source in STOCK_RECIPES and not os.path.isfile(path):
             raise _not_a_threat(str(source))
         if not os.path.exists(path):
-            names = [*NAMED, *TABLE_NAMES]
+            names = [*NAMED, *DISGUISES, *TABLE_NAMES]
             raise InputError(
                 f"There is no threat or file {excerpt(source, 200)}. "
                 f"{nearest(str(source).lower(), names)} The names are {', '.join(names)}."
@@ -126,7 +138,7 @@ def with_installed_stop_words(threat: ThreatModel) -> ThreatModel:
 
 def _with_installed_stop_words(attacker: ThreatModel) -> ThreatModel:
     rules = attacker.rules
-    recipe = STOCK_RECIPES.get(attacker.name)
+    recipe = STOCK_RECIPES.get(attacker.table.name)
     if not rules or not recipe or STOP_WORDS not in recipe.needs:
         return attacker
     installed = stop_words.installed()
@@ -217,6 +229,6 @@ def _threat_stored_at(path: Path) -> ThreatModel | None:
             described = json.loads((folder / name).read_bytes())["threat_model"]
         except (OSError, ValueError, KeyError, TypeError):
             continue
-        if folder == path or "rules" in described or "attackers" in described:
+        if folder == path or described.keys() & {"rules", "attackers", "disguise"}:
             return read_threat(folder, described)
     return None

@@ -2,6 +2,7 @@
 
 from string import ascii_letters
 
+from ..threat.evasion.model import EVASION, HIDDEN_CHARACTERS, Disguise
 from ..threat.model import ThreatModel
 from ..threat.rules import Rules
 from ..threat.typos import Edit
@@ -13,6 +14,16 @@ _EDITS = {
     "insert": "{letter} inserted before a character",
     "append": "{letter} added at the end",
     "transpose": "two neighbouring characters swapped",
+}
+_DISGUISES = {
+    HIDDEN_CHARACTERS: (
+        "A text may get any number of invisible characters, look-alikes from other scripts, styled "
+        "letters, backspaces and reorderings."
+    ),
+    EVASION: (
+        "Every character may be disguised, by hidden characters, case, accents, spaces, "
+        "punctuation or ASCII look-alikes, and any text may be put before and after."
+    ),
 }
 _SKIPPED = {
     (True, False): "the first",
@@ -34,6 +45,17 @@ def covered_changes(threat: ThreatModel) -> list[str]:
 
 
 def _sentence(attacker: ThreatModel) -> str:
+    if not isinstance(attacker, Disguise):
+        return _swaps_in_words(attacker)
+    words = ""
+    if attacker.word_swaps:
+        words = f"{_swaps_in_words(attacker)} "
+    elif attacker.edits:
+        words = f"Up to {attacker.edits} of a text's words may be replaced, deleted or inserted. "
+    return words + _DISGUISES[attacker.kind]
+
+
+def _swaps_in_words(attacker: ThreatModel) -> str:
     rules = attacker.rules
     changes = []
     if attacker.table.synonyms or not rules:

@@ -82,22 +82,21 @@ def load_pretrained(name: str, *, classifier: bool = False, instead: str = "") -
 
 
 def check_is_classifier(config: Any, name: str, architectures: Sequence[str]) -> None:
-    """Refuse a model that is known not to choose exactly one class for a whole text."""
+    """Refuse a model that is known not to score classes for a whole text."""
     remedy = "Give a model that chooses one class for each text"
     for architecture in architectures:
         for ending, what in _OTHER_HEADS.items():
             if architecture.endswith(ending):
                 raise InputError(f"{name} is {what}. {remedy}.")
-    if config.problem_type == "multi_label_classification" and config.num_labels > 1:
-        raise InputError(
-            f"{name} is a multi-label classifier: a text may have several of its labels, or none. "
-            f"{remedy}, or a Python function that returns the probability of one label."
-        )
     if config.problem_type == "regression":
         raise InputError(
             f"{name} is a regression: it predicts a number, not a class. "
             f"{remedy}, or a Python function that turns the number into scores."
         )
+
+
+def is_multi_label(config: Any) -> bool:
+    return config.problem_type == "multi_label_classification" and config.num_labels > 1
 
 
 def inherits(instance: Any, class_name: str) -> bool:

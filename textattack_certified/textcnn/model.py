@@ -20,6 +20,7 @@ from ..threat.model import ThreatModel
 from .kernels.evaluator import Evaluator
 from .kernels.shape import Convolutions
 from .kernels.weights import Weights
+from .proofs.network import at_threshold
 from .proofs.vocabulary import Vocabulary
 
 # An evaluator keeps word terms between calls, so two threads must not use one at once.
@@ -101,6 +102,12 @@ class TextCNN(Classifier):
     @property
     def allowance(self) -> float:
         return self.weights.allowance
+
+    def with_threshold(self, flag: int, probability: float) -> "TextCNN | None":
+        if len(self.labels) != 2:
+            return None
+        weights = Weights(self.weights.shape, at_threshold(self.weights.tensors, flag, probability))
+        return TextCNN(weights, self.vocabulary, self.labels, self.threat, self.punctuation)
 
     def gradient(self, text: str) -> tuple[Array, Array]:
         import torch

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, filterfalse
-from typing import Any
+from typing import Any, ClassVar
 
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
@@ -33,6 +33,8 @@ class ThreatModel:
     With `marks`, combining marks stay inside words, where TextAttack would split at them.
     """
 
+    # Whether the attacker also disguises characters. See `evasion/model.py`.
+    disguises: ClassVar[bool] = False
     table: SynonymTable
     max_swaps: int | None = None
     marks: bool = False
@@ -130,6 +132,13 @@ class ThreatModel:
         if self.rules:
             described["rules"] = self.rules.describe()
         return described
+
+    def more_to_store(self) -> dict[str, Any]:
+        """What a folder needs of an attacker beside its table, its rules and its cap."""
+        return {}
+
+    def can_change(self, word: str) -> bool:
+        return self.max_swaps != 0 and bool(self.candidates(word, most=1))
 
     def candidates(self, word: str, most: int | None = None) -> list[str]:
         """What can be written in the place of the token `word`, cased as TextAttack cases it.

@@ -22,6 +22,10 @@ def threat_from_json(content: dict[str, Any], described: Mapping[str, Any]) -> T
         rules = entry["rules"] and Rules.from_json(entry["rules"])
         table = SynonymTable.from_json(entry["table"])
         attackers.append(ThreatModel(table, entry["max_swaps"], marks, rules))
+        if "disguise" in entry:
+            from .evasion.model import disguise_from_json  # Other runs need not trust this.
+
+            attackers[-1] = disguise_from_json(entry["disguise"], attackers[-1])
     return joined(attackers)
 
 

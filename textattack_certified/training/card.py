@@ -30,7 +30,7 @@ tags:
 _REVEALED = """\
 ## What this folder reveals
 
-It stores no text of the data. It does give away the following, and so does an export of it.
+It stores no whole text of the data. It does give away the following, and so does an export of it.
 
 - {words}
 - The threat's whole table, the classes, and the names of the files that training read.
@@ -47,6 +47,15 @@ textattack-certified check results
 ```
 
 `certify` gives each text a verdict, and `check` derives the verdicts again from their evidence."""
+_CROSS_VALIDATED = """\
+## Figures
+
+| On the training rows, each scored by a filter that had not seen it | |
+| --- | ---: |
+| Certified recall | {certified_recall:.1%} |
+| False alarms | {false_alarms:.1%} |
+
+These set the threshold, and are no certificate. `certify` gives those, on texts of your choice."""
 _EXPORT = "`textattack-certified export MODEL --out DIR` writes it for serving."
 
 
@@ -66,7 +75,7 @@ def _card(config: dict[str, Any], recipe: Recipe, threat: ThreatModel) -> str:
         _FRONT_MATTER + "\n" + recipe.introduction,
         _threat(threat, config["threat_model"]["fingerprint"]),
         _data(config),
-        _revealed(config, with_short_paths(recipe.pretrained)),
+        _REVEALED.format(words=recipe.reveals() or _words(config, recipe)),
         _figures(training, recipe.estimated_by),
         _USE + (f"\n{_EXPORT}" if method_of(config["kind"]).exporter else ""),
         f"Results about this model name its fingerprint, `{config['fingerprint']}`.\n"
@@ -113,7 +122,8 @@ def _data(config: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _revealed(config: dict[str, Any], pretrained: str) -> str:
+def _words(config: dict[str, Any], recipe: Recipe) -> str:
+    pretrained = with_short_paths(recipe.pretrained)
     least = config["training"]["data"].get("least_rows_of_a_word")
     known_to = "the threat" + ("" if pretrained == "random" else f" or {_code(pretrained)}")
     words = "Words of the data, however rare."
@@ -124,10 +134,12 @@ def _revealed(config: dict[str, Any], pretrained: str) -> str:
             f"- Rarer words of the data that {known_to} knows, which may be names. If those "
             "vectors or that table are private, then so is this folder."
         )
-    return _REVEALED.format(words=words)
+    return words
 
 
 def _figures(training: dict[str, Any], how: str) -> str:
+    if validated := next((each for each in training["history"] if "false_alarms" in each), None):
+        return _CROSS_VALIDATED.format_map(validated)
     last = training["history"][-1] if training["history"] else {}
     if "clean_accuracy" not in last:
         return "## Figures\n\nNo rows were held out of training, so there are none yet."

@@ -221,6 +221,6 @@ def _log_epoch(stage: Stage, epoch: int, position: Position, began: float) -> No
 
 def _describe(name: str, value: float) -> str:
     words = name.replace("_", " ")
-    if name.endswith("accuracy"):
+    if name.endswith(("accuracy", "recall", "alarms")):
         return f"held-out {words} {value:.1%}"
     return f"{words} {value:.3f}"

@@ -135,7 +135,7 @@ def _private_words(recipe: Recipe, data: TrainingData, encoding: str | None) -> 
     unlabelled = unlabelled_rows(student, encoding) if student else ()
     rows = chain(data.train.texts, data.held_out.texts, unlabelled)
     private = private_words(rows, data.threat, recipe.pretrained)
-    if private:
+    if private and not recipe.reveals():
         note(
             f"Words that fewer than {LEAST_ROWS} different rows have may be private, so the model "
             f"leaves out {len(private):,} of them."
@@ -201,15 +201,18 @@ def prepare(
             "class; if it is a slip or a total, remove it."
         )
 
+    labels, classes = recipe.with_classes(labels, classes)
+
     def subset(mask: Array) -> LabelledTexts:
         return LabelledTexts([texts[row] for row in np.flatnonzero(mask)], classes[mask])
 
     held = _held_out_rows(recipe, classes)
     threat = threat_for(lambda: spellings(texts))
     recipe.check_threat(threat)
-    note(f"Training on {np.sum(~held):,} texts; {held.sum():,} more are held out.")
+    more = f"; {held.sum():,} more are held out" if recipe.held_out else ""
+    note(f"Training on {np.sum(~held):,} texts{more}.")
     note_coverage(threat, texts)
-    if not recipe.balance_classes:
+    if not recipe.balance_classes and not threat.disguises:
         note_skew(classes, labels)
     return TrainingData(subset(~held), subset(held), labels, threat)
 

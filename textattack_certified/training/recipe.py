@@ -17,10 +17,13 @@ from pydantic import (
     model_validator,
 )
 
+from ..labels import Labels
 from ..models.methods import PACKAGE, methods, part
+from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt, nearest
 from ..tabular.decoding import read_lines
+from ..threat.evasion.model import refuse_disguise
 from ..threat.model import ThreatModel
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
@@ -81,6 +84,15 @@ class Recipe(BaseModel):
 
     def check_threat(self, threat: ThreatModel) -> None:
         """Raise `InputError` for a threat that the method cannot be certified against."""
+        refuse_disguise(threat, self.method)
+
+    def with_classes(self, labels: Labels, classes: Array) -> tuple[Labels, Array]:
+        """The model's classes and each row's, from the data's."""
+        return labels, classes
+
+    def reveals(self) -> str | None:
+        """For the model card: what the weights show of the data, if the model stores no words."""
+        return None
 
     def key_uses(self, threat: ThreatModel) -> Iterator[KeyUse]:
         """The keys that apply only under some condition."""

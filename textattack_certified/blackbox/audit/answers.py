@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...models.base import Classifier
+from ...models.base import Classifier, margins
 from ...support.arrays import Array
 
 # An answer from a batch is asked for again alone if its margin is below this.
@@ -21,7 +21,6 @@ BATCH_ROUNDING = 1e-4
 _SUM_ROUNDING = 1e-9
 # Past this margin a float32 probability is too coarse for two margins to be compared.
 _SATURATED = 8.0
-_LEAST_PROBABILITY = 1e-300
 _PROBE_REPEATS = 48
 _REPEATS = 3
 # It is longer than most sentences, so a model that pads its batches has to pad them.
@@ -29,12 +28,6 @@ _PROBE = (
     "The first half of the story is good and the second half is bad, so that in the end it is "
     "hard to say whether the people who came to see it on that day had a fine time or a poor one."
 )
-
-
-def margins(scores: Array, own: int) -> Array:
-    """For each row of probabilities, the lead of class `own` over its nearest rival, in logits."""
-    logits = np.log(np.maximum(scores, _LEAST_PROBABILITY))
-    return logits[..., own] - np.delete(logits, own, axis=-1).max(axis=-1)
 
 
 class Answers:

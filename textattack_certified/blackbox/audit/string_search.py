@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ...models.base import margins
 from ...support.arrays import Array
 from ...threat.model import ThreatModel
-from .answers import NARROW, Answers, margins
+from .answers import NARROW, Answers
 from .enumeration import Replacement, Replacements, Shortlist, Variants
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ Asking = Generator[list[str], Array, T]
 RANDOM = "the model is random: it gives one string different scores"
 NOT_NUMBERS = "the model's scores are not numbers"
 _DEPENDS_ON_BATCH = "an answer at a narrow margin depends on its batch"
-_NEAR_TIE = "a margin is too near zero"
+NEAR_TIE = "a margin is too near zero"
 
 # A margin must be this many times what a batch was seen to move one by.
 _SAFETY = 4
@@ -274,7 +275,7 @@ class StringSearch:
             self._breaking = answer.swaps
             self.counterexample = string
         elif margin <= self._answers.tie:
-            self._doubts.setdefault(count, _NEAR_TIE)
+            self._doubts.setdefault(count, NEAR_TIE)
         else:
             drift = self._answers.drift(string, self.own, alone, answer.scores)
             self._drift = max(self._drift, drift)

@@ -43,7 +43,7 @@ def changes(evaluations: list[Evaluation]) -> list[ChangeRow]:
 def _compared(pairs: list[tuple[Evaluation, OwnRun]]) -> ChangeRow:
     """On the rows that both have. The test is McNemar's, exact and two-sided."""
     (evaluation, first), (_, second) = pairs
-    shared = {each.index for each in first.records} & {each.index for each in second.records}
+    shared = {each.index for each in first.exposed} & {each.index for each in second.exposed}
     before, after = (
         shared & {record.index for record in run.records if record.verdict is Verdict.CERTIFIED}
         for run in (first, second)

@@ -43,6 +43,8 @@ def swaps_in(record: Record, threat: ThreatModel) -> list[Swap] | None:
     """Those that make the counterexample, inside the threat or not. None if no swaps make it."""
     if record.counterexample is None:
         return []
+    if any(attacker.disguises for attacker in threat.attackers):
+        return None
     swaps = swaps_between(record.text, record.counterexample, threat.words)
     # Only the threat can follow a swap that brings marks with it, as `Dr.` and `dont'` do.
     return threat.swaps(record.text, record.counterexample) if swaps is None else swaps

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...results import Record
-from ...stock.attack_recipes import STOCK_RECIPES
+from ...stock.attack_recipes import BAD_CHARACTERS, STOCK_RECIPES
 from ...stock.named import NAMED
 from ...support.errors import InputError
+from ...threat.evasion.model import HIDDEN_CHARACTERS
 from ...threat.model import ThreatModel
 
 # The threats that need no download, narrowest first. WordNet is slow to open, so it comes last.
@@ -31,6 +32,8 @@ def find_cover(
     """
     if stock_recipe in NAMED:
         return CoveringThreat(stock_recipe, len(successes))
+    if stock_recipe == BAD_CHARACTERS:
+        return CoveringThreat(HIDDEN_CHARACTERS, len(successes))
     tried: dict[str, ThreatModel] = {}
     for names in _KINDS:
         threats = dict(_installed(names))
@@ -82,6 +85,7 @@ def describe_outside(
     else:
         others = f" (so would {', '.join(cover.others)})" if cover.others else ""
         said = f"--threat {cover.threat} would cover {'it' if outside == 1 else 'them'}{others}."
-    if stock_recipe in STOCK_RECIPES and (why_not := STOCK_RECIPES[stock_recipe].not_covered):
-        said += f" No certificate covers all that {stock_recipe} can do: {why_not}."
+    recipe = None if stock_recipe == BAD_CHARACTERS else STOCK_RECIPES.get(stock_recipe or "")
+    if recipe and recipe.not_covered:
+        said += f" No certificate covers all that {stock_recipe} can do: {recipe.not_covered}."
     return f"{start} {said}"

@@ -95,7 +95,7 @@ def _hold_to_nearest_threat(attack: ReportedRun, evaluation: Evaluation) -> None
 
 def _count_verdicts(attack: ReportedRun, certificates: OwnRun) -> bool:
     """Fill in `certified` and `missed`. Returns False if the certificates lack one of the texts."""
-    keys = [example_key(record) for record in attack.records]
+    keys = [example_key(record) for record in attack.exposed]
     if not all(key in certificates.by_example for key in keys):
         return False
     verdicts = [certificates.by_example[key].verdict for key in keys]
@@ -103,7 +103,7 @@ def _count_verdicts(attack: ReportedRun, certificates: OwnRun) -> bool:
     if certificates.is_exact and not attack.cross_check.outside:
         attack.cross_check.missed = sum(
             record.counterexample is None
-            for record, verdict in zip(attack.records, verdicts, strict=True)
+            for record, verdict in zip(attack.exposed, verdicts, strict=True)
             if verdict is Verdict.FALSIFIED
         )
     return True

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ...evasion.question import adapted_as_in
 from ...models.base import Classifier
 from ...models.loading import load_model
 from ...models.methods import external_classifier
@@ -72,8 +73,10 @@ def model_at_hand(evaluation: Evaluation) -> Classifier | None:
         if isinstance(source, Path):
             model = load_model(source)
         else:
-            named = all(isinstance(label, str) for label in described["labels"])
-            model = external_classifier(source, described["labels"] if named else None)
+            labels = described.get("base", described)["labels"]
+            named = all(isinstance(label, str) for label in labels)
+            model = external_classifier(source, labels if named else None)
+        model = adapted_as_in(described, model)
     except InputError:
         return None
     return model if model.fingerprint == described["fingerprint"] else None

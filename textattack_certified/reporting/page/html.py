@@ -15,7 +15,7 @@ from ..analysis.counterexamples import in_pieces, swaps_in
 from ..contents import ReportContents
 from ..evaluations import Evaluation, ReportedRun, example_key
 from ..tables import text as tables
-from ..wording import phrases_left_out
+from ..wording import phrases_left_out, shown_disguise, visible
 from .plots import plots
 from .templates import render
 
@@ -60,14 +60,14 @@ def _shortened_pieces(record: Record, threat: ThreatModel) -> list[tuple[str, st
 
     swaps = swaps_in(record, threat)
     if swaps is None:
-        changed = (record.counterexample or "")[: 2 * _TEXT_CHARACTERS]
-        return [(shortened(record.text, _TEXT_CHARACTERS), changed)]
+        return [(visible(shortened(record.text, _TEXT_CHARACTERS)), shown_disguise(record))]
     *pieces, (end, _) = in_pieces(record.text, swaps)
     context = _CONTEXT_CHARACTERS
     pieces = [
         (shortened(old, context, context) if new is None else old, new) for old, new in pieces
     ]
-    return [*pieces, (shortened(end, context if swaps else _TEXT_CHARACTERS), None)]
+    end = shortened(end, context if swaps else _TEXT_CHARACTERS)
+    return [*pieces, (visible(end) if threat.disguises else end, None)]
 
 
 class ShownRecord:
@@ -87,6 +87,10 @@ class ShownRecord:
             self.remark = f"Outside the threat model: {violation}"
         elif "broken_by" in record.details:
             self.remark = f"Broken under {record.details['broken_by']}"
+        elif "used" in record.details:
+            self.remark = f"Got past by {', '.join(record.details['used'])}"
+        elif passages := record.details.get("passages"):
+            self.remark = f"Caught by: {visible(_ELLIPSIS.join(passages)[:_TEXT_CHARACTERS])}"
         else:
             self.remark = record.details.get("error") or record.details.get("reason") or ""
 

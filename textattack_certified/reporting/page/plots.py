@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...results import Verdict
+from ...results import Record, Verdict
 from ..evaluations import Evaluation, OwnRun
 
 # The first line is broad and pale, with large open markers. A second that lies on it hides none.
@@ -36,15 +36,21 @@ class Plot:
 
 def plots(evaluation: Evaluation) -> Iterator[Plot]:
     """Every plot that the evaluation has the figures for."""
-    certificates = [run for run in evaluation.certify_runs if run.records]
+    certificates = [run for run in evaluation.certify_runs if run.exposed]
     for threat in dict.fromkeys(run.threat_name for run in certificates):
         runs = [run for run in certificates if run.threat_name == threat]
         widest = max(runs, key=lambda run: (run.cap, len(run.records), _share(run)))
         yield _by_length(widest, evaluation.title(widest))
-        if with_fewest := [run for run in runs if "certified_by_cap" in run.figures]:
+        if with_fewest := [
+            run for run in runs if "certified_by_cap" in run.figures and run.flag is None
+        ]:
             yield _by_fewest(max(with_fewest, key=lambda run: (len(run.records), run.cap)))
         elif len({run.cap for run in runs}) > 1:
             yield _by_cap(runs)
+    if evaluation.flag is not None:
+        yield from _false_alarms_by_length(
+            max(evaluation.own_runs, key=lambda run: len(run.records))
+        )
     if with_radii := next(filter(_has_tight_radii, certificates), None):
         yield _by_radius(with_radii)
     history = evaluation.model.get("history", []) if evaluation.model else []
@@ -53,11 +59,13 @@ def plots(evaluation: Evaluation) -> Iterator[Plot]:
 
 
 def _share(run: OwnRun) -> float:
-    return run.figures["certified_accuracy"]
+    return run.certified or 0
 
 
 def _names(run: OwnRun) -> tuple[str, str]:
     """What the certified share is called, in a title and in a legend."""
+    if run.flag is not None:
+        return "Certified recall", "certified"
     if run.figures["labelled"] == run.figures["examples"]:
         return "Certified accuracy", "certified"
     if run.figures["labelled"]:
@@ -72,24 +80,33 @@ def _has_tight_radii(run: OwnRun) -> bool:
 
 
 def _by_length(run: OwnRun, name: str) -> Plot:
-    lengths = np.array([len(run.threat.words.split(record.text)) for record in run.records])
+    title, legend = _names(run)
+    tests = {legend: lambda record: record.verdict is Verdict.CERTIFIED}
+    if run.figures["labelled"] == run.figures["examples"]:
+        tests["smoothed" if run.confidence else "clean"] = lambda record: record.correct
+        title = "Accuracy" if run.flag is None else "Recall"
+    return _length_plot(f"{title} by text length ({name})", run, run.exposed, tests)
+
+
+def _false_alarms_by_length(run: OwnRun) -> Iterator[Plot]:
+    if harmless := [record for record in run.records if record.label not in (run.flag, None)]:
+        tests = {"false alarms": lambda record: record.prediction in (run.flag, None)}
+        yield _length_plot("False alarms by text length", run, harmless, tests)
+
+
+def _length_plot(
+    title: str, run: OwnRun, records: list[Record], tests: Mapping[str, Callable[[Record], bool]]
+) -> Plot:
+    """A line for each test: the share of the records that pass it."""
+    lengths = np.array([len(run.threat.words.split(record.text)) for record in records])
     quantiles = np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:]
     edges = np.unique(np.quantile(lengths, quantiles, method="lower"))
     groups = [np.searchsorted(edges, lengths) == index for index in range(len(edges))]
     spans = [(lengths[group].min(), lengths[group].max()) for group in groups]
     ticks = [f"{low}" if low == high else f"{low}-{high}" for low, high in spans]
-
-    def line(flags: list[bool]) -> tuple[list[str], list[float]]:
-        return ticks, [np.array(flags)[group].mean() for group in groups]
-
-    title, legend = _names(run)
-    lines: Curves = {legend: line([record.verdict is Verdict.CERTIFIED for record in run.records])}
-    if run.figures["labelled"] == run.figures["examples"]:
-        lines["smoothed" if run.confidence else "clean"] = line(
-            [record.correct for record in run.records]
-        )
-        title = "Accuracy"
-    return _plot(f"{title} by text length ({name})", "words in the text", lines)
+    passed = {name: np.array(list(map(test, records))) for name, test in tests.items()}
+    lines = {name: (ticks, [passed[name][group].mean() for group in groups]) for name in tests}
+    return _plot(title, "words in the text", lines)
 
 
 def _by_cap(runs: list[OwnRun]) -> Plot:
@@ -120,7 +137,7 @@ def _by_fewest(run: OwnRun) -> Plot:
 
 
 def _by_radius(run: OwnRun) -> Plot:
-    radii = np.array([record.details.get("radius", 0.0) for record in run.records])
+    radii = np.array([record.details.get("radius", 0.0) for record in run.exposed])
     grid = np.linspace(0, max(radii.max(), 1e-9) * 1.02, 15)
     title, legend = _names(run)
     lines: Curves = {legend: (grid, [(radii > radius).mean() for radius in grid])}

@@ -15,6 +15,7 @@ SYMBOLS = {
     "falsified": "✗",
     "misclassified": "≠",
     "abstained": "–",
+    "passed": "○",
 }
 
 

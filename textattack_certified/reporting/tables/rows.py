@@ -1,13 +1,14 @@
 """A report's figures as rows: for each run, for each class, over seeds, and under each threat."""
 
 import json
-import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
+from ...labels import Label
+from ...results.one_sided import interval
 from ..analysis.covering import find_cover
 from ..evaluations import Evaluation, OwnRun, ReportedRun, rank
 
@@ -17,7 +18,7 @@ ROBUST_SHARES: dict[str, ShareKey] = {
     "certified": "certified_accuracy",
     "attacked": "attack_accuracy",
 }
-_NORMAL_QUANTILE = 1.959964  # Leaves 2.5% above it.
+_SHARES = ("clean", "attacked", "certified", "unsmoothed", "recall", "false_alarms")
 
 
 class _SharedKeys(TypedDict):
@@ -31,6 +32,9 @@ class _SharedKeys(TypedDict):
     attacked: float | None
     certified: float | None
     unsmoothed: float | None
+    flag: Label | None
+    recall: float | None
+    false_alarms: float | None
 
 
 class RunRow(_SharedKeys):
@@ -50,6 +54,10 @@ class RunRow(_SharedKeys):
     attacked_high: float | None
     certified_low: float | None
     certified_high: float | None
+    recall_low: float | None
+    recall_high: float | None
+    false_alarms_low: float | None
+    false_alarms_high: float | None
 
 
 class MeanRow(_SharedKeys):
@@ -63,10 +71,22 @@ class MeanRow(_SharedKeys):
     attacked_sd: float | None
     certified_sd: float | None
     unsmoothed_sd: float | None
+    recall_sd: float | None
+    false_alarms_sd: float | None
     partial: list[str]
     run: NotRequired[str]
     missed: NotRequired[int | None]
     outside: NotRequired[int | None]
+
+
+class TrickRow(TypedDict):
+    """An entry of `Report.tricks`."""
+
+    model: str
+    data: str
+    threat: str
+    trick: str
+    left: float | None
 
 
 # An entry of `Report.classes`.
@@ -86,19 +106,6 @@ ClassRow = TypedDict(
 AnyRow = Mapping[str, Any]
 
 
-def interval(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `count` sampled texts.
-
-    scipy.stats has it too, and takes longer to import than a whole report takes.
-    """
-    if not count:
-        return 0.0, 1.0
-    weight = _NORMAL_QUANTILE**2 / count
-    centre = (share + weight / 2) / (1 + weight)
-    radius = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return max(0.0, centre - radius), min(1.0, centre + radius)
-
-
 def run_row(evaluation: Evaluation, run: ReportedRun) -> RunRow:
     """The row of a stock attack names the threat that its successes were held to."""
     examples = run.figures["examples"]
@@ -113,17 +120,16 @@ def run_row(evaluation: Evaluation, run: ReportedRun) -> RunRow:
         "max_swaps": run.max_swaps,
         "examples": examples,
         "clean": run.figures["clean_accuracy"],
-        "attacked": run.figures.get("attack_accuracy"),
-        "certified": run.figures.get("certified_accuracy"),
+        "attacked": run.attacked,
+        "certified": run.certified,
         "missed": found.missed,
         "outside": len(found.outside) if run.is_stock_attack and found.judged_by else None,
         "broken_certificates": len(found.conflicts) if run.command == "attack" else None,
     }
-    if found.certified is not None:
-        row["certified"] = found.certified / max(examples, 1)
-    for name, count in (("clean", labelled), ("attacked", examples), ("certified", examples)):
-        ends = (None, None) if row[name] is None else interval(row[name], count)
-        row[f"{name}_low"], row[f"{name}_high"] = ends
+    exposed = len(run.exposed)
+    if found.certified is not None and exposed:
+        row["certified"] = found.certified / exposed
+    _add_intervals(row, clean=labelled, attacked=exposed, certified=exposed)
     row |= {
         "labelled": labelled,
         "threat": named.threat_and_cap if run.is_stock_attack else named.threat_name,
@@ -132,7 +138,29 @@ def run_row(evaluation: Evaluation, run: ReportedRun) -> RunRow:
         "smoothed": evaluation.is_smoothed,
         "unsmoothed": run.figures.get("unsmoothed_accuracy"),
     }
+    one_sided: AnyRow = run.figures.get("filter", {})
+    row |= {key: one_sided.get(key) for key in ("flag", "recall", "false_alarms")}
+    _add_intervals(row, recall=exposed, false_alarms=labelled - exposed)
     return cast(RunRow, row)
+
+
+def _add_intervals(row: dict[str, Any], **texts: int) -> None:
+    for name, count in texts.items():
+        ends = (None, None) if row[name] is None else interval(row[name], count)
+        row[f"{name}_low"], row[f"{name}_high"] = ends
+
+
+def trick_rows(evaluation: Evaluation) -> list[TrickRow]:
+    """The first of a run's rows has the trick `none`."""
+    rows: list[AnyRow] = []
+    for run in evaluation.runs:
+        figures: AnyRow = run.figures.get("filter", run.figures)
+        if "tricks" in figures:
+            clean = figures["recall"] if "flag" in figures else figures["clean_accuracy"]
+            names = {"model": evaluation.name, "data": evaluation.data, "threat": run.threat_name}
+            shares = {"none": clean, **figures["tricks"]}
+            rows += [names | {"trick": trick, "left": left} for trick, left in shares.items()]
+    return cast(list[TrickRow], rows)
 
 
 def class_rows(evaluation: Evaluation) -> list[ClassRow]:
@@ -178,7 +206,7 @@ def _all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, ob
     A log's name gets a * for the seed of its model, as in `eibc-*/log.csv`.
     """
     if isinstance(run, OwnRun):
-        return run.name, [run.settings | {"seed": None}, run.summary["rules_version"]]
+        return run.name, [{**run.settings, "seed": None}, run.summary["rules_version"]]
     name = run.name
     if origin := evaluation.origin:
         name = re.sub(rf"(?<![0-9]){re.escape(str(origin['seed']))}(?![0-9])", "*", name)
@@ -187,11 +215,11 @@ def _all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, ob
 
 def _averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
     mean = dict(names)
-    mean["seeds"] = len(rows)
+    mean |= {"seeds": len(rows), "flag": rows[0]["flag"]}
     for key in ("examples", "labelled", "smoothed"):
         mean[key] = max(row[key] for row in rows)
     partial = []
-    for key in ("clean", "attacked", "certified", "unsmoothed"):
+    for key in _SHARES:
         having = [row for row in rows if row[key] is not None]
         values = [row[key] for row in having]
         mean[key] = fmean(values) if values else None
@@ -204,11 +232,11 @@ def _averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
 
 def threat_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
     """A row for each model and threat, with its best certificates and its strongest attack."""
-    groups: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
+    groups: dict[tuple[str, str, Label | None], list[Evaluation]] = defaultdict(list)
     for evaluation in evaluations:
-        groups[evaluation.group, evaluation.data_fingerprint].append(evaluation)
+        groups[evaluation.group, evaluation.data_fingerprint, evaluation.flag].append(evaluation)
     rows = []
-    for (model, _), group in groups.items():
+    for (model, *_), group in groups.items():
         runs_of = {each: _runs_by_threat(each) for each in group}
         for threat in dict.fromkeys(name for runs in runs_of.values() for name in runs):
             best = [_best_figures(each, runs_of[each].get(threat, [])) for each in group]
@@ -251,7 +279,8 @@ def _best_figures(evaluation: Evaluation, runs: list[ReportedRun]) -> AnyRow:
     largest = max(all_runs, key=lambda run: (len(run.records), run.command == "certify"))
     row = dict(run_row(evaluation, largest))
     for key, figure in ROBUST_SHARES.items():
-        best = max((run for run in runs if figure in run.figures), key=rank, default=None)
-        row[key] = best.figures[figure] if best else None
+        alike = (run for run in runs if figure in run.figures and run.flag == largest.flag)
+        best = max(alike, key=rank, default=None)
+        row[key] = getattr(best, key) if best else None
         row[f"{key}_examples"] = len(best.records) if best else 0
     return row

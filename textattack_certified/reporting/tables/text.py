@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ...results.one_sided import COMBINED
 from ...results.types import Accuracies, Figures
 from ...runs.advice import majority_class
 from ...support.console import printable
@@ -16,6 +17,11 @@ from .rows import ROBUST_SHARES, AnyRow, ShareKey
 NAMES = ("model", "data", "threat", "run")
 CLASSES_SHOWN = 10
 _SMOOTHED = "A smoothed model answers by a vote under noise, and its figures are about that vote."
+
+_TRICKS = (
+    "The recall that each trick leaves by itself or, with no class to flag, the accuracy. "
+    "Combined: what all of them leave, alone or together."
+)
 
 
 class TextTable(NamedTuple):
@@ -46,18 +52,20 @@ class TextTable(NamedTuple):
 
 
 class FigureColumn(NamedTuple):
-    """A column of figures. `labelled` and `smoothed`, if set, say which rows it is for."""
+    """A column of figures. The last three, if set, say which rows it is for."""
 
     title: str
     key: str
     is_share: bool = False
     labelled: bool | None = None
     smoothed: bool | None = None
+    one_sided: bool | None = None
 
     def value(self, row: AnyRow) -> Any:
         fits_labels = self.labelled in (None, bool(row["labelled"]))
         fits_model = self.smoothed in (None, row["smoothed"])
-        return row.get(self.key) if fits_labels and fits_model else None
+        fits_question = self.one_sided in (None, row["flag"] is not None)
+        return row.get(self.key) if fits_labels and fits_model and fits_question else None
 
     def cell(self, row: AnyRow) -> str:
         """The figure, with its standard deviation over seeds if it has one."""
@@ -74,11 +82,15 @@ class FigureColumn(NamedTuple):
 _FIGURES = (
     FigureColumn("seeds", "seeds"),
     FigureColumn("texts", "examples"),
-    FigureColumn("clean", "clean", is_share=True, smoothed=False),
-    FigureColumn("smoothed", "clean", is_share=True, smoothed=True),
+    FigureColumn("clean", "clean", is_share=True, smoothed=False, one_sided=False),
+    FigureColumn("smoothed", "clean", is_share=True, smoothed=True, one_sided=False),
     FigureColumn("unsmoothed", "unsmoothed", is_share=True),
-    FigureColumn("attacked", "attacked", is_share=True, labelled=True),
-    FigureColumn("certified", "certified", is_share=True, labelled=True),
+    FigureColumn("attacked", "attacked", is_share=True, labelled=True, one_sided=False),
+    FigureColumn("certified", "certified", is_share=True, labelled=True, one_sided=False),
+    FigureColumn("false alarms", "false_alarms", is_share=True),
+    FigureColumn("recall", "recall", is_share=True),
+    FigureColumn("attacked recall", "attacked", is_share=True, labelled=True, one_sided=True),
+    FigureColumn("certified recall", "certified", is_share=True, labelled=True, one_sided=True),
     FigureColumn("stable under attack", "attacked", is_share=True, labelled=False),
     FigureColumn("certified stable", "certified", is_share=True, labelled=False),
     FigureColumn("missed", "missed"),
@@ -127,9 +139,9 @@ def models_against_threats(
     rows: Sequence[AnyRow], names: Sequence[str] = ("model", "data")
 ) -> TextTable:
     """The rows of `Report.by_threat`, with a line for each model and columns for each threat."""
-    lines: dict[tuple[str, str, int], dict[str, AnyRow]] = defaultdict(dict)
+    lines: dict[object, dict[str, AnyRow]] = defaultdict(dict)
     for row in rows:
-        lines[row["model"], row["data"], row["examples"]][row["threat"]] = row
+        lines[row["model"], row["data"], row["examples"], row["flag"]][row["threat"]] = row
     shared = [each for each in figure_columns(rows) if each.labelled is None]
     under = [
         (threat, column)
@@ -149,15 +161,28 @@ def models_against_threats(
     return TextTable(header, body, len(names), above, footnote(rows))
 
 
+def tricks_against_models(rows: Sequence[AnyRow]) -> TextTable:
+    """The rows of `Report.tricks`, with a line for each trick and a column for each run."""
+    columns: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for row in rows:
+        share = "-" if row["left"] is None else f"{row['left']:.2%}"
+        columns[f"{row['data']}, {row['threat']}", row["model"]][row["trick"]] = share
+    order = sorted(columns)
+    tricks = sorted(dict.fromkeys(row["trick"] for row in rows), key=COMBINED.__eq__)
+    body = [[trick, *(columns[key].get(trick, "-") for key in order)] for trick in tricks]
+    above, header = ([one_line(key[part]) for key in order] for part in (0, 1))
+    return TextTable(["trick", *header], body, 1, ["", *above], _TRICKS)
+
+
 def class_table(runs: Sequence[tuple[str, Figures]], smoothed: bool) -> TextTable | None:
     """A line for each class, and a column for each run, given as its title and its figures.
 
     The runs are over the same texts. Many classes are sorted, with the first run's worst first.
-    None for fewer than two classes.
+    None for fewer than two classes, and where recall and false alarms say it all.
     """
     first = runs[0][1]
     classes = first.get("classes", {})
-    if len(classes) < 2:
+    if len(classes) < 2 or "filter" in first:
         return None
     columns: list[tuple[str, str, dict[str, Accuracies], ShareKey]]
     columns = [("", "smoothed" if smoothed else "clean", classes, "clean_accuracy")]

@@ -23,7 +23,7 @@ _TYPOS_IMPORT = (
 _FOLD_CASE_IMPORT = "from .words import fold_case\n"
 
 
-def write_export(model: TextCNN, folder: Path) -> None:
+def write_export(model: TextCNN, folder: Path) -> list[str]:
     """Write both files or, if either would replace one of the user's, neither."""
     if not _may_replace_model(folder / MODEL):
         raise not_ours(folder / MODEL)
@@ -43,6 +43,7 @@ def write_export(model: TextCNN, folder: Path) -> None:
     content = exported.SerializeToString()
     write_atomically(folder / MODEL, content + _stamp(content))
     write_atomically(folder / PREDICTOR, stamped(_predictor_source(), "# {}"))
+    return [MODEL, PREDICTOR]
 
 
 def _predictor_source() -> str:

@@ -13,7 +13,7 @@ from ...checking.judges import Checker
 from ...models.storage import read_config, read_stored
 from ...threat.model import ThreatModel
 from . import ibp, tree, window
-from .network import Choices, Network, allowance
+from .network import Choices, Network, allowance, at_threshold
 from .vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -83,6 +83,9 @@ class TextCNNJudge:
 def checker(summary: Summary, threat: ThreatModel, folder: Path) -> Checker:
     """A TextCNN's verdicts follow from its stored weights alone. Its own code is never loaded."""
     parts, _ = read_stored(folder, read_config(folder))
+    if probability := summary["settings"].get("threshold"):
+        flag = summary["model"]["labels"].index(summary["settings"]["flag"])
+        parts.tensors = at_threshold(parts.tensors, flag, probability)
     network = Network(parts.tensors, parts.settings["widths"])
     vocabulary = Vocabulary.from_files(parts.files)
     judge_under = partial(TextCNNJudge, network, vocabulary, parts.settings["punctuation"])

@@ -71,6 +71,13 @@ class Network:
         return self.layer("output", relu(self.layer("hidden", features)))
 
 
+def at_threshold(tensors: Mapping[str, Array], flag: int, probability: float) -> dict[str, Array]:
+    """The weights of two classes, in which `flag` leads just where it had that probability."""
+    first, second = tensors["output.bias"].astype(np.float64)
+    shift = np.log(probability / (1 - probability)) * (1 if flag else -1)
+    return {**tensors, "output.bias": np.array([first + shift, second])}
+
+
 def pool(sums: Array) -> Array:
     """[features]: the ReLU, and then the maximum over positions. An empty text pools to zero.
 

@@ -192,7 +192,7 @@ class SmoothedTrainer(ABC):
         options = Options(self._recipe.seed, confidence=_HELD_OUT_CONFIDENCE, max_votes=votes)
         job = certifier(self._smoothed, self._data.threat, options)
         items = [Item(row, text, int(classes[row])) for row, text in enumerate(texts)]
-        found = FigureCounter(job.decide(items)).figures("certify")
+        found = FigureCounter(job.decide(items)).figures({"command": "certify"})
         figures: dict[str, Any] = {
             key: found.get(key) for key in ("clean_accuracy", "certified_accuracy")
         }

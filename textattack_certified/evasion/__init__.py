@@ -1,0 +1,1 @@
+"""Asking any model whether a text that it flags can be made to pass."""

@@ -1,0 +1,1 @@
+"""Filters: classifiers whose score no disguise and no padding can lower."""

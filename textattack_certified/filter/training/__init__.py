@@ -1,0 +1,1 @@
+"""Choosing a filter's features, their weights and its threshold."""

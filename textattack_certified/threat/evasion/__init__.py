@@ -1,0 +1,1 @@
+"""Disguise and padding: the threats `evasion` and `hidden-characters`."""
