@@ -107,6 +107,12 @@ def fragile(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def spam_filter(tmp_path_factory):
+    """The folder of a filter for the demo's messages."""
+    return _trained(tmp_path_factory, "filter", data="demo-spam:train", flag="spam")
+
+
+@pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     from .toys import tiny_encoder
 

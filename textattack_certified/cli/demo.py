@@ -29,7 +29,8 @@ def demo(
 
     model = _demo_model(out / "model")
     for split in ("train", "test"):
-        _write_sample(split, out / f"{split}.csv")
+        _write_sample(f"demo:{split}", out / f"{split}.csv")
+        _write_sample(f"demo-spam:{split}", out / f"spam-{split}.csv")
     results = certify(model, "demo:test", out=out / "certify")
     Report(results).save(out / "report.html")
     if as_json:
@@ -58,7 +59,7 @@ def _demo_model(folder: Path) -> "Model":
     return model
 
 
-def _write_sample(split: str, path: Path) -> None:
+def _write_sample(name: str, path: Path) -> None:
     """Write the demo's data as a CSV file to try commands on, unless the name is taken."""
     from ..data.demo import demo_rows
 
@@ -67,5 +68,5 @@ def _write_sample(split: str, path: Path) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, ["text", "label"], lineterminator="\n")
     writer.writeheader()
-    writer.writerows(demo_rows(f"demo:{split}"))
+    writer.writerows(demo_rows(name))
     write_output(path, text.getvalue())

@@ -1,4 +1,4 @@
-"""The demo data: short reviews, composed from model-written phrases and model-labelled by rule.
+"""The demo data: reviews and messages, made of model-written phrases and model-labelled by rule.
 
 It is for trying the tools, not for comparing methods. Like real text, it uses some synonyms often
 and others never, so an ordinary model is easy to attack.
@@ -7,7 +7,7 @@ and others never, so an ordinary model is easy to attack.
 import random
 from functools import cache
 
-SIZES = {"demo:train": 2000, "demo:test": 300}
+SIZES = {"demo:train": 2000, "demo:test": 300, "demo-spam:train": 800, "demo-spam:test": 300}
 
 _PRAISE = (
     "good fine great superb excellent wonderful delightful amazing beautiful lovely funny clever "
@@ -36,6 +36,37 @@ _FRAMES = [
     "a {own} {thing} with a {degree}{also} {second}",
 ]
 
+# A message takes one phrase from each line of its class.
+_MESSAGES = {
+    "spam": [
+        "Urgent!|Congratulations!|Final notice:|Dear customer,|Good news,|Hello,|Winner!",
+        "you have won a {sum} cash prize|your account has been suspended|a free voucher is waiting|"
+        "you are selected for a {sum} reward|your parcel is held for a fee|your loan is approved",
+        "Call {phone} now to claim.|Click the link to confirm your details.|Text WIN to {code}.|"
+        "Reply with your card number.|Verify your password today.|Offer ends soon, call {phone}.",
+    ],
+    "harmless": [
+        "Hi,|Hey,|Sorry,|Morning!|Good news,|Hello,|Thanks again,|By the way,",
+        "the train is late again|I left my keys at your place|we won the quiz last night|"
+        "lunch has moved to {hour}|I am free after {hour}|your parcel came this morning|"
+        "the tickets were {sum} in the end|mum says the soup is ready",
+        "See you at {hour}.|Call me when you can.|Can you bring some milk?|Talk tonight?|"
+        "Let me know what suits you.|I will text when I get there.|Hope the meeting went well.",
+    ],
+}
+
+
+def _message(rng: random.Random) -> tuple[str, str]:
+    label = "spam" if rng.random() < 0.3 else "harmless"
+    text = " ".join(rng.choice(phrases.split("|")) for phrases in _MESSAGES[label])
+    numbers = {
+        "sum": f"${rng.randrange(1, 20) * 50}",
+        "phone": f"555-01{rng.randrange(100):02}",  # These are reserved for fiction.
+        "code": rng.randrange(60000, 90000),
+        "hour": rng.randrange(1, 12),
+    }
+    return text.format_map(numbers), label
+
 
 def _review(rng: random.Random) -> tuple[str, str]:
     positive = rng.random() < 0.5
@@ -61,10 +92,11 @@ def _review(rng: random.Random) -> tuple[str, str]:
 @cache
 def demo_rows(name: str) -> list[dict[str, str]]:
     """No text occurs twice, within a split or across them."""
+    data, _, split = name.partition(":")
     rng = random.Random(0)
-    reviews: dict[str, str] = {}
-    while len(reviews) < sum(SIZES.values()):
-        reviews.setdefault(*_review(rng))
-    rows = [{"text": text, "label": label} for text, label in reviews.items()]
+    labels: dict[str, str] = {}
+    while len(labels) < SIZES[f"{data}:train"] + SIZES[f"{data}:test"]:
+        labels.setdefault(*(_review if data == "demo" else _message)(rng))
+    rows = [{"text": text, "label": label} for text, label in labels.items()]
     rng.shuffle(rows)
-    return rows[: SIZES[name]] if name == "demo:train" else rows[-SIZES[name] :]
+    return rows[: SIZES[name]] if split == "train" else rows[-SIZES[name] :]

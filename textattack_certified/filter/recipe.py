@@ -32,7 +32,7 @@ class FilterRecipe(Recipe):
     epochs: Count = 8
     folds: Annotated[int, Field(ge=2, le=_LEAST_ROWS_OF_A_CLASS, strict=True)] = 5
     width: Size = 300
-    lengths: Annotated[list[_Length], Field(min_length=1)] = [3, 4, 5, 6, 8]
+    lengths: Annotated[list[_Length], Field(min_length=1)] = [3, 4, 5, 6, 8, 10]
     least_rows: Count = 2
     learning_rate: Positive = 0.03
     harmless_weight: Positive = 10.0

@@ -20,7 +20,6 @@ from .features import candidate_features
 
 # The logit of a text with no feature is minus this much.
 _BIAS = 4.0
-_POWER = 1.25
 
 
 def _with_synonyms(text: str, threat: Evasion) -> str:
@@ -114,7 +113,7 @@ class FilterTrainer:
             shares.append((counts, max(len(own), 1)))
         (flagged, flagged_rows), (harmless, harmless_rows) = shares
         ratios = (flagged / flagged_rows) / ((harmless + 1) / harmless_rows)
-        rates = np.log(np.maximum(ratios, 1)) ** _POWER
+        rates = np.log(np.maximum(ratios, 1))
         rates[flagged < self._recipe.least_rows] = 0
         return rates / rates[rates > 0].mean() if rates.any() else rates
 
