@@ -17,6 +17,7 @@ from typer.main import get_command
 import textattack_certified as tac
 from textattack_certified.cli import application
 from textattack_certified.data.demo import demo_rows
+from textattack_certified.filter.recipe import FilterRecipe
 from textattack_certified.stock import stop_words
 from textattack_certified.synonyms.graph import table_words
 from textattack_certified.synonyms.sources import load_table
@@ -135,7 +136,9 @@ def test_examples_run(page, run_examples):
     run_examples(page.read_text())
 
 
-@pytest.mark.parametrize("text", README_PATHS, ids=["start", "audit", "train", "reproduce"])
+@pytest.mark.parametrize(
+    "text", README_PATHS, ids=["start", "filter", "audit", "train", "reproduce"]
+)
 def test_each_path_of_the_readme_runs_alone_and_prints_what_it_shows(text, run_examples):
     output = run_examples(text)
     assert "certified" in output
@@ -182,6 +185,6 @@ def test_the_manual_has_every_command_and_option_and_no_other():
 
 def test_the_manual_has_every_public_name_and_recipe_key():
     assert set(tac.__all__) - names_in_code("commands.md") == set()
-    kinds = (TextCNNRecipe, SubstitutionRecipe, GaussianRecipe)
+    kinds = (TextCNNRecipe, SubstitutionRecipe, GaussianRecipe, FilterRecipe)
     keys = {key for kind in kinds for key in kind.model_fields}
     assert keys - names_in_code("recipes.md") == set()

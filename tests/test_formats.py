@@ -98,4 +98,4 @@ def test_only_the_current_formats_are_written(robust, tmp_path):
     tac.predict(robust, [("A good film", "positive")], out=tmp_path)
     stored = [tmp_path / name for name in ("summary.json", "run.json", "synonyms.json")]
     stored += [robust / "config.json", robust / "synonyms.json"]
-    assert [json.loads(path.read_text())["format_version"] for path in stored] == [3, 3, 2, 2, 2]
+    assert [json.loads(path.read_text())["format_version"] for path in stored] == [4, 4, 2, 2, 2]

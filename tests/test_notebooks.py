@@ -27,4 +27,5 @@ for cell in json.loads(pathlib.Path(sys.argv[1]).read_bytes())["cells"]:
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs(path, forked_python, tmp_path):
     variables = os.environ | {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(tmp_path)}
-    assert "Under test" in run(forked_python, "-c", PROGRAM, path, cwd=tmp_path, env=variables)
+    printed = run(forked_python, "-c", PROGRAM, path, cwd=tmp_path, env=variables)
+    assert ("Under test" if "PYTEST_CURRENT_TEST" in path.read_text() else "certified") in printed

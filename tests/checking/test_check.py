@@ -58,7 +58,7 @@ def restate(folder, **changes):
     summary = json.loads((folder / "summary.json").read_text()) | changes
     if summary["command"] != "certify":
         summary.pop("certified_accuracy", None)
-    summary |= count.counter.figures(summary["command"])
+    summary |= count.counter.figures(summary)
     summary["checksum"] = count.checksum(summary)
     (folder / "summary.json").write_text(json.dumps(summary))
 

@@ -75,7 +75,8 @@ def test_the_bound_under_disguise_holds_against_enumeration():
 @pytest.mark.parametrize("cap", [None, 1, 2])
 def test_the_bound_under_a_table_holds_against_enumeration(cap):
     def case(rng):
-        table = {word: rng.sample(WORDS[:7], 2) + WORDS[-1:] for word in rng.sample(WORDS[:7], 3)}
+        longer = ["x" * rng.randint(2, 8)]
+        table = {word: rng.sample(WORDS[:7], 2) + longer for word in rng.sample(WORDS[:7], 3)}
         swaps = load_threat(table, max_swaps=cap)
         threat = with_disguise(Evasion, installed_characters(), swaps)
         scorer, text = random_scorer(rng), random_text(rng)
@@ -83,6 +84,22 @@ def test_the_bound_under_a_table_holds_against_enumeration(cap):
         return best_bound(scorer, threat, text), min(map(scorer.score, strings))
 
     assert_sound_and_often_tight(case(random.Random(seed)) for seed in range(200))
+
+
+@pytest.mark.parametrize(
+    ("text", "swaps", "width"),
+    [
+        ("cd x cd", {"cd": ["ab"]}, 30),
+        ("abx x cd", {"cd": ["ab"]}, 30),
+        ("ab x cd", {"x": ["xxxx"]}, 6),
+    ],
+    ids=["two open words gain one feature", "a fixed word has it too", "a synonym is longer"],
+)
+def test_cases_under_a_table_worked_by_hand(text, swaps, width):
+    stored = {"weights": {"ab": 1, "cd": 1}, "width": width, "stretches": 1, "threshold": 1}
+    scorer = Scorer(stored, installed_characters().skeletons)
+    threat = with_disguise(Evasion, installed_characters(), load_threat(swaps))
+    assert best_bound(scorer, threat, text) <= 1
 
 
 def test_the_bound_under_typos_holds_against_enumeration():
@@ -160,4 +177,4 @@ def test_training_descends_on_the_bound_itself(name):
         bound = Bounds(scorer.features, scorer.width, threat).of(random_text(rng, 8), 0)
         vector = np.array(list(weights.values()), float)
         found = _WorstCase(bound, scorer.features.number).at(vector).value(vector)
-        assert found == pytest.approx(bound.value(weights, 3))
+        assert found == pytest.approx(bound._replace(shared={}).value(weights, 3))

@@ -14,10 +14,9 @@ from textattack_certified.data.demo import demo_rows
 from textattack_certified.filter.predictor import MAX_CHARACTERS
 from textattack_certified.filter.training.trainer import FilterTrainer
 from textattack_certified.models.loading import load_model
-from textattack_certified.results import read_records
-from textattack_certified.results.consistency import FolderCount
 from textattack_certified.support.files import fingerprint, sha256
 
+from ..checking.test_check import restate
 from ..evasion.disguises import disguised
 from ..stock.parts import threat_or_skip
 from ..toys import run
@@ -124,8 +123,7 @@ def certified(spam_filter, tmp_path):
 
 def forge(folder, change_model=None, change_records=None):
     """Edit a model or its results, and then mend every checksum as a forger would."""
-    path = folder / "results" / "summary.json"
-    summary = json.loads(path.read_text())
+    summary = json.loads((folder / "results" / "summary.json").read_text())
     if change_model:
         config = json.loads((folder / "model" / "config.json").read_text())
         tensors = load_file(folder / "model" / "model.safetensors")
@@ -141,11 +139,7 @@ def forge(folder, change_model=None, change_records=None):
         lines = [json.loads(line) for line in records.read_text().splitlines()]
         change_records(lines)
         records.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    count = FolderCount()
-    for record in read_records(records):
-        count.add(record)
-    summary |= count.counter.figures(summary)
-    path.write_text(json.dumps(summary | {"checksum": count.checksum(summary)}))
+    restate(folder / "results", model=summary["model"])
 
 
 def first(lines, verdict):

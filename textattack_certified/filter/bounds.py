@@ -28,12 +28,14 @@ Loss = dict[str, int]
 class Bound(NamedTuple):
     """The weight of the `kept` features, less the worst loss of each of the `cap` dearest words.
 
-    An edit of any length can cut the stretch, into `pieces` that are scored apart.
+    `shared` has the part of a word's loss that the word before it has too, by the word's place in
+    `losses`. An edit of any length can cut the stretch, into `pieces` that are scored apart.
     """
 
     kept: set[str]
     losses: list[list[Loss]]
     cap: int | None = None
+    shared: Mapping[int, Loss] = {}
     pieces: int = 1
 
     def value(self, weights: Mapping[str, int], stretches: int) -> int:
@@ -42,9 +44,25 @@ class Bound(NamedTuple):
         def cost(loss: Loss) -> int:
             return sum(-(-weights[feature] // parts) for feature, parts in loss.items())
 
-        worst = sorted((max(map(cost, word)) for word in self.losses), reverse=True)
-        left = sum(weights[feature] for feature in self.kept) - sum(worst[: self.cap])
+        worst = [max(map(cost, word)) for word in self.losses]
+        shared = [cost(self.shared.get(place, {})) for place in range(len(worst))]
+        lost = sum(worst) if self.cap is None else _dearest(worst, shared, self.cap)
+        left = sum(weights[feature] for feature in self.kept) - lost
         return left * min(stretches, self.pieces) // self.pieces
+
+
+def _dearest(costs: list[int], shared: list[int], cap: int) -> int:
+    """The most that `cap` words cost together, where two neighbours pay once for what they share.
+
+    >>> _dearest([5, 6, 0, 3], [0, 4, 0, 0], 2)
+    9
+    """
+    # Entry k is for at most k of the words so far: without the last one, and perhaps with it.
+    without = best = [0] * (min(cap, len(costs)) + 1)
+    for cost, both in zip(costs, shared, strict=True):
+        taking = [cost + max(apart, any_ - both) for apart, any_ in zip(without, best, strict=True)]
+        without, best = best, list(map(max, best, [0, *taking]))
+    return best[-1]
 
 
 class _OpenWord(NamedTuple):
@@ -130,13 +148,16 @@ class Bounds:
             if not apart[feature] or words[0] > apart[feature][-1][-1]:
                 apart[feature].append(words)
         charges: dict[int, Loss] = defaultdict(dict)
+        shared: dict[int, Loss] = defaultdict(dict)
         for feature, occurrences in apart.items():
             for words in occurrences if len(occurrences) <= self._edits else ():
                 for word in words:
                     charges[word][feature] = len(occurrences)
-        return Bound(
-            set(apart), [[each] for each in charges.values()], self._edits, self._edits + 1
-        )
+                for word in words[1:]:
+                    shared[word][feature] = len(occurrences)
+        losses = [[charges[word]] for word in sorted(charges)]
+        by_place = {place: shared[word] for place, word in enumerate(sorted(charges))}
+        return Bound(set(apart), losses, self._edits, by_place, self._edits + 1)
 
     def _under_swaps(self, text: str, skeleton: str, start: int) -> Bound:
         """Features that touch no open word stay, and each open word keeps its worst option's.

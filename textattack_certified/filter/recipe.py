@@ -35,7 +35,7 @@ class FilterRecipe(Recipe):
     lengths: Annotated[list[_Length], Field(min_length=1)] = [3, 4, 5, 6, 8, 10]
     least_rows: Count = 2
     learning_rate: Positive = 0.03
-    harmless_weight: Positive = 10.0
+    harmless_weight: Positive = 5.0
 
     def reveals(self) -> str:
         return (

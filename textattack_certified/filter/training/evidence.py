@@ -30,7 +30,7 @@ class Sum(NamedTuple):
 
 
 class _WorstCase:
-    """A `Bound` in arrays. It equals `Bound.value` but for rounding."""
+    """A `Bound` in arrays. It equals `Bound.value` but for rounding, with nothing `shared`."""
 
     def __init__(self, bound: Bound, number: Mapping[str, int]) -> None:
         losses = [loss for word in bound.losses for loss in word]
@@ -92,8 +92,13 @@ class Evidence:
     def score(self, row: int, weights: Array) -> Sum:
         matches = self._matches[row]
         is_flagged = self._is_flagged[row]
-        is_short = not len(matches.positions) or matches.positions[-1] < self._width
-        ends = [] if is_short else self._best(row, weights, 1 if is_flagged else self._stretches)
+        stretches = 1 if is_flagged else self._stretches
+        # Several stretches can each count a feature that a short text has twice.
+        is_short = not len(matches.positions) or (
+            matches.positions[-1] < self._width
+            and (stretches == 1 or len(matches.features) == len(self.distinct[row]))
+        )
+        ends = [] if is_short else self._best(row, weights, stretches)
         if is_flagged and self._bounds.changes_words:
             step = max(self._width // _STARTS, 1)
             start = 0 if is_short else max(round((ends[0] - self._width) / step), 0) * step
