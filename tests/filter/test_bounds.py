@@ -89,14 +89,15 @@ def test_the_bound_under_a_table_holds_against_enumeration(cap):
 @pytest.mark.parametrize(
     ("text", "swaps", "width"),
     [
-        ("cd x cd", {"cd": ["ab"]}, 30),
+        ("cd x ef", {"cd": ["ab"], "ef": ["ab"]}, 30),
         ("abx x cd", {"cd": ["ab"]}, 30),
         ("ab x cd", {"x": ["xxxx"]}, 6),
     ],
     ids=["two open words gain one feature", "a fixed word has it too", "a synonym is longer"],
 )
 def test_cases_under_a_table_worked_by_hand(text, swaps, width):
-    stored = {"weights": {"ab": 1, "cd": 1}, "width": width, "stretches": 1, "threshold": 1}
+    weights = {"ab": 1, "cd": 1, "ef": 1}
+    stored = {"weights": weights, "width": width, "stretches": 1, "threshold": 1}
     scorer = Scorer(stored, installed_characters().skeletons)
     threat = with_disguise(Evasion, installed_characters(), load_threat(swaps))
     assert best_bound(scorer, threat, text) <= 1
