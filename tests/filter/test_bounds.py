@@ -165,7 +165,20 @@ def test_the_scanner_equals_the_plain_score():
         model = Filter(scorer, 1, Labels([0, 1]), threat)
         texts = [disguised(random_text(rng, most), rng) for most in (1, 5, 20, 20, 2000)]
         texts += ["", "a\bb", "a" + "!$" * 50 + "b"]
+        texts += [random_text(rng).replace("\u03bd", "m")]
         assert list(map(model.score, texts)) == list(map(scorer.score, texts))
+    assert (model.scores(texts * 20) == np.tile(model.scores(texts), (20, 1))).all()
+
+
+@pytest.mark.parametrize("length", [8, 9, 10])
+def test_both_scans_give_up_at_the_same_number_of_partial_matches(length):
+    weights = dict.fromkeys(map("".join, itertools.product("st", repeat=length)), 1)
+    stored = {"weights": weights, "width": 9, "stretches": 1, "threshold": 1}
+    scorer = Scorer(stored, installed_characters().skeletons)
+    model = Filter(scorer, 1, Labels([0, 1]), load_threat("evasion"))
+    texts = ["$+" * count + "s" for count in range(12)]
+    assert list(map(model.score, texts)) == list(map(scorer.score, texts))
+    assert (model.score(texts[-1]) == np.inf) == (length > 8)
 
 
 @pytest.mark.parametrize("name", ["evasion+edits-2", "evasion+typos"])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import checked_text
+from ..kernels.threads import share
 from ..labels import Labels
 from ..models.base import Classifier
 from ..models.storage import Parts
@@ -20,6 +21,9 @@ from .judge import FEATURES, scorer_from, threshold_at
 from .passages import passages
 from .predictor import ALARM, MAX_CHARACTERS, Scorer
 from .scanning import Scanner, TooManyMatches, best_stretches
+
+# Of scanning a character, in the multiplications that `share` counts.
+_CHARACTER_COST = 100
 
 
 class Filter(Classifier):
@@ -34,6 +38,7 @@ class Filter(Classifier):
         self.scorer = scorer
         self.flag = flag
         self.weights = np.fromiter(scorer.weights.values(), np.int64)
+        self._ascii = np.array([scorer.features.skeletons[code] for code in range(128)])
         self._last: tuple[str, float, list[int]] = ("", 0, [])
 
     @cached_property
@@ -41,7 +46,10 @@ class Filter(Classifier):
         return Scanner(self.scorer.features)
 
     def skeleton(self, text: str) -> str:
-        return self.scorer.features.skeletons.of(text)
+        if not text.isascii():
+            return self.scorer.features.skeletons.of(text)
+        padded = self._ascii.take(np.frombuffer(text.encode(), np.uint8)).view(np.int32)
+        return padded.compress(padded != 0).tobytes().decode("utf-32-le")
 
     def _scan(self, text: str) -> tuple[float, list[int]]:
         """The score, and where its stretches end. A record asks twice, so the last is kept."""
@@ -64,7 +72,13 @@ class Filter(Classifier):
         return self._scan(text)[0]
 
     def scores(self, texts: Sequence[str]) -> Array:
-        flagged = np.array([self.scorer.probability(self.score(text)) for text in texts])
+        flagged = np.empty(len(texts))
+
+        def fill(worker: int, count: int) -> None:
+            for row in range(worker, len(texts), count):
+                flagged[row] = self.scorer.probability(self.score(texts[row]))
+
+        share(fill, sum(map(len, texts)) * _CHARACTER_COST)
         return np.column_stack([1 - flagged, flagged] if self.flag else [flagged, 1 - flagged])
 
     def margins(self, texts: Sequence[str], own: int) -> Array:

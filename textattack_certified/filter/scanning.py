@@ -1,22 +1,26 @@
 """Finding a filter's features quickly. It equals `predictor.Scorer`, and no proof rests on it.
 
-The features' prefixes form a trie, which is kept in a hash table. A node is its slot in the table,
-and its key there is its parent with its last symbol. The root is the slot past the end.
+The features' prefixes form a double-array trie (Aoe, 1989). A node is a row, and a letter is a
+symbol's place in the features' alphabet. A node's child is in the row of its base plus that letter,
+if that row names the node as its parent.
 """
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from ..kernels.compiling import jit, kernel
 from ..support.arrays import Array
 from .predictor import MAX_PARTIAL_MATCHES, Features
 
 _CODE_POINTS = 0x110000
-_SYMBOL_BITS = 21
-_SYMBOLS_AT_ONCE = 4096
+# A free row of the trie has the parent 0. A feature's number is stored plus 1.
+_ROW = np.dtype([("base", np.uint32), ("parent", np.uint32), ("feature", np.int32)])
+_ROOT = 1
+_MEMBER_SLOTS = 2 << MAX_PARTIAL_MATCHES.bit_length()
+_MATCHES_AT_ONCE = 8192
 
 
 class Matches(NamedTuple):
@@ -34,77 +38,111 @@ def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
 
+@jit
+def _trie_of(letters: Array, starts: Array, order: Array, alphabet: int) -> Array:
+    """Feature f has the `letters` from `starts[f]` on, and `order` sorts the features.
+
+    Nodes are placed depth first, so that a match mostly stays within a few lines of the cache.
+    """
+    trie = np.zeros(2 * alphabet, _ROW)
+    # An only child takes the first free row. Siblings go on from where the last ones fitted.
+    rows = [alphabet, alphabet]
+    waiting = [(_ROOT, 0, 0, len(order))]
+    while waiting:
+        node, depth, first, stop = waiting.pop()
+        if first < stop and starts[order[first]] + depth == starts[order[first] + 1]:
+            trie[node].feature = order[first] + 1
+            first += 1
+        if first == stop:
+            continue
+        following = letters[starts[order[first:stop]] + depth]
+        cuts = [at for at in range(stop - first) if at == 0 or following[at] != following[at - 1]]
+        children = following[np.array(cuts)]
+        has_siblings = int(len(children) > 1)
+        base = max(rows[0], rows[has_siblings]) - children[0]
+        while base + alphabet >= len(trie) or trie["parent"][base + children].any():
+            if base + alphabet >= len(trie):
+                trie = np.concatenate((trie, np.zeros_like(trie)))
+            base += 1
+        rows[has_siblings] = base + children[0]
+        trie[node].base = base
+        trie["parent"][base + children] = node
+        for child in range(len(cuts) - 1, -1, -1):
+            waiting.append((base + children[child], depth + 1, first + cuts[child], stop))
+            stop = first + cuts[child]
+    return trie
+
+
 @kernel
-def _slot(keys: Array, key: int) -> int:
-    """Where the key is, or else the empty slot where it would go."""
-    slot = ((key * 0x2545F4914F6CDD1D) >> 32) & (len(keys) - 1)
-    while keys[slot] != key and keys[slot] >= 0:
-        slot = (slot + 1) & (len(keys) - 1)
+def _slot(members: Array, node: int) -> int:
+    """Where a hash table has the node, or else the empty slot where it would go."""
+    slot = ((node * 0x2545F4914F6CDD1D) >> 32) & (len(members) - 1)
+    while members[slot] and members[slot] != node:
+        slot = (slot + 1) & (len(members) - 1)
     return slot
 
 
 @kernel
-def _build(symbols: Array, lengths: Array, keys: Array, nodes: Array) -> None:
-    """`nodes` [slots + 1, 2] gets each node's feature, and a bit for each child's symbol."""
-    first = 0
-    for feature, length in enumerate(lengths):
-        node = len(keys)
-        for symbol in symbols[first : first + length]:
-            nodes[node, 1] |= 1 << (symbol & 31)
-            key = (node << _SYMBOL_BITS) | symbol
-            node = _slot(keys, key)
-            keys[node] = key
-        nodes[node, 0] = feature + 1
-        first += length
+def _keep_new(nodes: Array, known: Array, members: Array) -> int:
+    """Move those that are not known to the front, and count them. `members` is left empty."""
+    for node in known:
+        members[_slot(members, node)] = node
+    kept = 0
+    for node in nodes:
+        nodes[kept] = node
+        kept += not members[_slot(members, node)]
+    for node in known[::-1]:
+        members[_slot(members, node)] = 0
+    return kept
 
 
 @kernel
 def _scan(
     symbols: Array,
-    trie: tuple[Array, Array],
+    trie: Array,
     readings: tuple[Array, Array, Array],
     partial: Array,
-    is_partial: Array,
+    members: Array,
     found: Array,
-    count: int,
-    position: int,
-) -> tuple[int, int, int]:
-    """`Features.ends` for a part of a skeleton. It fills `found` [matches, 2].
+    state: Array,
+) -> int:
+    """Go on with `Features.ends` until `found` [2, matches] is nearly full.
 
-    The first `count` nodes of `partial` are the matches under way, the root first. Returns the
-    number found, or -1 if too many are under way, with the new `count` and `position`.
+    `state` has the number of symbols read, the `count` and the position. The first `count` nodes of
+    `partial` are the matches under way, the root first. Returns the number found, or -1 if too
+    many are under way.
     """
-    keys, nodes = trie
     starts, matched, optional = readings
+    ends, features = found[0], found[1]
     total = 0
-    for symbol in symbols:
+    read, count, position = state
+    while read < len(symbols) and total < _MATCHES_AT_ONCE:
+        symbol = symbols[read]
+        read += 1
         stays = optional[symbol]
         position += not stays
-        for node in partial[: count * stays]:
-            is_partial[node] = True
         grown = count
-        for node in partial[:count]:
-            for last in matched[starts[symbol] : starts[symbol + 1]]:
-                if not nodes[node, 1] & (1 << (last & 31)):
-                    continue
-                child = _slot(keys, (node << _SYMBOL_BITS) | last)
-                if keys[child] < 0 or (stays and is_partial[child]):
-                    continue
-                if grown - (1 if stays else count) == MAX_PARTIAL_MATCHES:
-                    return -1, count, position
-                partial[grown] = child
-                grown += 1
-                if nodes[child, 0]:
-                    found[total, 0] = position
-                    found[total, 1] = nodes[child, 0] - 1
-                    total += 1
-        for node in partial[: count * stays]:
-            is_partial[node] = False
+        for last in range(starts[symbol], starts[symbol + 1]):
+            before, letter = grown, matched[last]
+            # A processor cannot guess which children exist, so each is written and may not count.
+            for index in range(count):
+                node = partial[index]
+                child = uint64(trie[node].base + letter)
+                partial[uint64(grown)] = child
+                grown += trie[child].parent == node
+            if stays:
+                grown = before + _keep_new(partial[before:grown], partial[:count], members)
+            if grown - (1 if stays else count) > MAX_PARTIAL_MATCHES:
+                return -1
         dropped = 0 if stays else count - 1
         for index in range(count, grown):
-            partial[index - dropped] = partial[index]
+            node = partial[uint64(index - dropped)] = partial[uint64(index)]
+            ends[uint64(total)] = position
+            features[uint64(total)] = trie[node].feature - 1
+            total += trie[node].feature > 0
         count = grown - dropped
-    return total, count, position
+    state[0], state[1], state[2] = read, count, position
+    return total
 
 
 class Scanner:
@@ -112,18 +150,14 @@ class Scanner:
 
     def __init__(self, features: Features) -> None:
         self._features = features
-        names = sorted(features.number)
-        # In this order, each feature adds a node for each symbol past what the one before shares.
-        size = 1 + sum(
-            len(name) - _shared(name, before)
-            for name, before in zip(names, ["", *names], strict=False)
-        )
-        keys = np.full(2 << size.bit_length(), -1, np.int64)
-        nodes = np.zeros((len(keys) + 1, 2), np.uint32)
-        lengths = np.fromiter(map(len, features.number), np.int64)
-        _build(code_points("".join(features.number)), lengths, keys, nodes)
-        self._trie = keys, nodes
+        symbols = code_points("".join(features.names))
+        self._alphabet, letters = np.unique(symbols, return_inverse=True)
+        starts = np.cumsum([0, *map(len, features.names)])
+        order = np.array([features.number[name] for name in sorted(features.names)], np.int64)
+        self._trie = _trie_of(letters, starts, order, len(self._alphabet) + _ROOT + 1)
         self._readings = {surely: self._table(surely) for surely in (False, True)}
+        # Zeros that no thread is using. Making new ones takes longer than scanning a short text.
+        self._spare: dict[int, Array] = {}
 
     def _table(self, surely: bool) -> tuple[Array, Array, Array]:
         """By code point: where its `matched_by` start in a list of all, and if it is optional."""
@@ -136,7 +170,8 @@ class Scanner:
         counts[codes + 1] = list(map(len, matched))
         optional = np.zeros(_CODE_POINTS, bool)
         optional[codes] = [not surely and features.is_optional(symbol) for symbol in symbols]
-        return counts.cumsum(dtype=np.int32), code_points("".join(matched)), optional
+        letters = np.searchsorted(self._alphabet, code_points("".join(matched)))
+        return counts.cumsum(dtype=np.int32), letters, optional
 
     def positions(self, skeleton: str) -> Array:
         """[symbols]: the position of each, where any reading counts."""
@@ -144,20 +179,19 @@ class Scanner:
 
     def in_parts(self, skeleton: str, surely: bool = False) -> Iterator[Matches]:
         """Each part is overwritten by the next. With `surely`, every symbol has a position."""
-        root = len(self._trie[0])
-        partial = np.full(2 * MAX_PARTIAL_MATCHES + 1, root, np.int64)
-        is_partial = np.zeros(root + 1, bool)
-        found = np.empty((min(len(skeleton), _SYMBOLS_AT_ONCE) * MAX_PARTIAL_MATCHES, 2), np.int32)
-        count, position = 1, 0
-        for first in range(0, len(skeleton), _SYMBOLS_AT_ONCE):
-            symbols = code_points(skeleton[first : first + _SYMBOLS_AT_ONCE])
-            tables = self._trie, self._readings[surely]
-            total, count, position = _scan(
-                symbols, *tables, partial, is_partial, found, count, position
-            )
+        # Before a scan finds that too many are under way, one more letter may double their number.
+        most = MAX_PARTIAL_MATCHES + 1
+        partial = np.full(3 * most, _ROOT, np.uint32)
+        members = np.zeros(_MEMBER_SLOTS, np.uint32)
+        found = np.empty((2, _MATCHES_AT_ONCE + most), np.int32)
+        symbols = code_points(skeleton)
+        tables = self._trie, self._readings[surely]
+        state = np.array([0, 1, 0])
+        while state[0] < len(symbols):
+            total = _scan(symbols, *tables, partial, members, found, state)
             if total < 0:
                 raise TooManyMatches
-            yield Matches(found[:total, 0], found[:total, 1])
+            yield Matches(found[0, :total], found[1, :total])
 
     def matches(self, skeleton: str, surely: bool = False) -> Matches:
         parts = [np.stack(part) for part in self.in_parts(skeleton, surely)]
@@ -166,14 +200,17 @@ class Scanner:
     def totals(self, skeleton: str, weights: Array, width: int, surely: bool = False) -> Array:
         """[symbols + width + 1]: the weight of the stretch that ends at each position."""
         changes = np.zeros(len(skeleton) + width + 1, weights.dtype)
-        counted_until = np.zeros(len(weights), np.int32)
+        counted_until = self._spare.pop(len(weights), None)
+        if counted_until is None:
+            counted_until = np.zeros(len(weights), np.int32)
+        parts = 0
         for part in self.in_parts(skeleton, surely):
             add_matches(*part, weights, width, counted_until, changes)
+            parts += 1
+        if parts == 1:
+            counted_until[part.features] = 0
+            self._spare[len(weights)] = counted_until
         return np.cumsum(changes, out=changes)
-
-
-def _shared(first: str, second: str) -> int:
-    return len(commonprefix([first, second]))
 
 
 @kernel
