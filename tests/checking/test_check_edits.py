@@ -74,7 +74,7 @@ def change_records(folders, foreign, rng):
     write(folder, records)
     if rng.random() < 0.5:
         counter = FigureCounter(read_records(folder / "records.jsonl"))
-        edit_json(folder / "summary.json", lambda s: s.update(counter.figures(s["command"])))
+        edit_json(folder / "summary.json", lambda s: s.update(counter.figures(s)))
     return folders
 
 

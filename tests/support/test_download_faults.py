@@ -263,7 +263,7 @@ def test_textattacks_cache_folder_does_not_hide_a_cached_model(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("place", ["home/.cache/huggingface/hub", "ta", "ta/hub"])
-def test_caches_are_found_after_the_user_imports_textattack(tmp_path, monkeypatch, place):
+def test_caches_are_found_after_the_user_imports_textattack(tmp_path, monkeypatch, request, place):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.delenv("TEXTATTACK_CERTIFIED_CACHE")
     for name in ("TA_CACHE_DIR", "XDG_CACHE_HOME"):
@@ -271,6 +271,9 @@ def test_caches_are_found_after_the_user_imports_textattack(tmp_path, monkeypatc
     cached_model(tmp_path / place)
     assert downloads.model_cache("someone/model") == str(tmp_path / place)
     assert downloads.model_cache("someone/other") is None
+    from huggingface_hub.utils import reset_sessions
+
+    request.addfinalizer(reset_sessions)  # A session that was opened offline stays so.
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert find_model("someone/model").is_relative_to(tmp_path / place)
     assert cache_folder() == tmp_path / "home/.cache/textattack-certified"

@@ -148,7 +148,7 @@ def test_the_rate_is_flat_and_then_a_cosine():
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_shipped_recipes_are_valid(name):
     recipe = load_recipe(name)
-    if not recipe.method.startswith("unit"):
+    if not recipe.method.startswith(("unit", "filter")):
         assert recipe.bound == ("ibp" if name.startswith("paper/") else "window")
 
 

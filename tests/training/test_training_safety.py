@@ -40,7 +40,7 @@ def files_of(folder):
 
 def test_every_method_has_a_trainer():
     assert all(method.trainer for method in methods() if method.recipes)
-    assert len(recipe_parts()) == 6
+    assert len(recipe_parts()) == 7
 
 
 @pytest.mark.parametrize("recipe", ["normal", "paper/ibp", "unit-substitution", "unit-gaussian"])

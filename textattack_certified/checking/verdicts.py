@@ -50,10 +50,8 @@ def refutation(
         return "a record has a counterexample if it is falsified, and only then"
 
     if own is not None and record.verdict is Verdict.CERTIFIED:
-        reason = (
-            None if hasattr(judge, "covers_disguise") else threat.reason_not_covered(record.text)
-        )
-        if reason:
+        goes_by_words = not hasattr(judge, "covers_disguise")
+        if reason := goes_by_words and threat.reason_not_covered(record.text):
             return f"no certificate can cover it: {reason}"
         return None if judge.proves(record.text, own, record.details) else "its proof fails"
     if not judge.predicts(record.text, own):

@@ -105,12 +105,13 @@ def _scan(
     members: Array,
     found: Array,
     state: Array,
+    most: int,
 ) -> int:
     """Go on with `Features.ends` until `found` [2, matches] is nearly full.
 
     `state` has the number of symbols read, the `count` and the position. The first `count` nodes of
-    `partial` are the matches under way, the root first. Returns the number found, or -1 if too
-    many are under way.
+    `partial` are the matches under way, the root first. Returns the number found, or -1 if more
+    than `most` are under way.
     """
     starts, matched, optional = readings
     ends, features = found[0], found[1]
@@ -132,7 +133,7 @@ def _scan(
                 grown += trie[child].parent == node
             if stays:
                 grown = before + _keep_new(partial[before:grown], partial[:count], members)
-            if grown - (1 if stays else count) > MAX_PARTIAL_MATCHES:
+            if grown - (1 if stays else count) > most:
                 return -1
         dropped = 0 if stays else count - 1
         for index in range(count, grown):
@@ -180,15 +181,15 @@ class Scanner:
     def in_parts(self, skeleton: str, surely: bool = False) -> Iterator[Matches]:
         """Each part is overwritten by the next. With `surely`, every symbol has a position."""
         # Before a scan finds that too many are under way, one more letter may double their number.
-        most = MAX_PARTIAL_MATCHES + 1
-        partial = np.full(3 * most, _ROOT, np.uint32)
+        room = MAX_PARTIAL_MATCHES + 1
+        partial = np.full(3 * room, _ROOT, np.uint32)
         members = np.zeros(_MEMBER_SLOTS, np.uint32)
-        found = np.empty((2, _MATCHES_AT_ONCE + most), np.int32)
+        found = np.empty((2, _MATCHES_AT_ONCE + room), np.int32)
         symbols = code_points(skeleton)
         tables = self._trie, self._readings[surely]
         state = np.array([0, 1, 0])
         while state[0] < len(symbols):
-            total = _scan(symbols, *tables, partial, members, found, state)
+            total = _scan(symbols, *tables, partial, members, found, state, MAX_PARTIAL_MATCHES)
             if total < 0:
                 raise TooManyMatches
             yield Matches(found[0, :total], found[1, :total])
