@@ -80,4 +80,4 @@ def test_only_the_threat_model_knows_how_words_are_looked_up():
         "threat", "synonyms", "stock", "tabular", "data", "reporting", "support", "cli", "labels.py"
     )
     found = [path for path, code in others if own_rule.search(code.replace("evidence.lower", ""))]
-    assert found == [Path("evasion/tricks.py")]  # Changing case is one of an attacker's tricks.
+    assert found == []

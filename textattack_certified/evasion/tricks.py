@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 
 from ..threat.evasion.normalising import SELECTORS, TAGS, Normaliser
+from ..threat.words import fold_case
 
 Variant = Callable[[str, random.Random], str]
 # Each trick's variants, by its name. Tricks can be combined in this order.
@@ -95,7 +96,7 @@ def visible_tricks() -> Tricks:
     return {
         "case": [
             lambda text, _: text.upper(),
-            lambda text, _: text.lower(),
+            lambda text, _: fold_case(text),
             _replacing({each: (each, each.swapcase()) for each in string.ascii_letters}),
         ],
         "spacing": [

@@ -155,8 +155,9 @@ class Bounds:
                     charges[word][feature] = len(occurrences)
                 for word in words[1:]:
                     shared[word][feature] = len(occurrences)
-        losses = [[charges[word]] for word in sorted(charges)]
-        by_place = {place: shared[word] for place, word in enumerate(sorted(charges))}
+        charged = sorted(charges)
+        losses = [[charges[word]] for word in charged]
+        by_place = {place: shared[word] for place, word in enumerate(charged)}
         return Bound(set(apart), losses, self._edits, by_place, self._edits + 1)
 
     def _under_swaps(self, text: str, skeleton: str, start: int) -> Bound:

@@ -157,8 +157,6 @@ class Scanner:
         order = np.array([features.number[name] for name in sorted(features.names)], np.int64)
         self._trie = _trie_of(letters, starts, order, len(self._alphabet) + _ROOT + 1)
         self._readings = {surely: self._table(surely) for surely in (False, True)}
-        # Zeros that no thread is using. Making new ones takes longer than scanning a short text.
-        self._spare: dict[int, Array] = {}
 
     def _table(self, surely: bool) -> tuple[Array, Array, Array]:
         """By code point: where its `matched_by` start in a list of all, and if it is optional."""
@@ -201,16 +199,9 @@ class Scanner:
     def totals(self, skeleton: str, weights: Array, width: int, surely: bool = False) -> Array:
         """[symbols + width + 1]: the weight of the stretch that ends at each position."""
         changes = np.zeros(len(skeleton) + width + 1, weights.dtype)
-        counted_until = self._spare.pop(len(weights), None)
-        if counted_until is None:
-            counted_until = np.zeros(len(weights), np.int32)
-        parts = 0
+        counted_until = np.zeros(len(weights), np.int32)
         for part in self.in_parts(skeleton, surely):
             add_matches(*part, weights, width, counted_until, changes)
-            parts += 1
-        if parts == 1:
-            counted_until[part.features] = 0
-            self._spare[len(weights)] = counted_until
         return np.cumsum(changes, out=changes)
 
 
