@@ -14,7 +14,7 @@ pytest: install
 	$(BIN)/pytest -n 2 --dist worksteal
 
 test-fast: install
-	$(BIN)/pytest -n 2 --dist loadfile tests/threat/test_threat.py tests/textcnn/test_proofs.py \
+	$(BIN)/pytest -n 2 --dist loadfile tests/threats/test_threat.py tests/textcnn/test_proofs.py \
 		tests/smoothing/test_thresholds.py tests/smoothing/test_smoothing.py tests/test_layout.py
 
 lint: install

@@ -17,7 +17,7 @@ import transformers
 
 import textattack_certified as tac
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 from .common import show
 

@@ -18,7 +18,7 @@ from textattack_certified.synonyms.sources import load_table
 from textattack_certified.textcnn.certifier import Certifier
 from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.model import TextCNN
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 from textattack_certified.training.pipeline import make_trainer, prepare
 from textattack_certified.training.recipe import load_recipe
 from textattack_certified.training.stages import Step

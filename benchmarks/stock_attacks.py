@@ -18,7 +18,7 @@ import textattack_certified as tac
 from textattack_certified.results import Record
 from textattack_certified.stock import stop_words
 from textattack_certified.support.interop import import_textattack
-from textattack_certified.threat.words import splitter
+from textattack_certified.threats.words import splitter
 
 from .common import show
 

@@ -15,8 +15,8 @@ from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.kernels.weights import Weights
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.words import substitute
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.words import substitute
 
 # "straße" comes back from upper case as "strasse". The last three words have no vector.
 KNOWN = ["good", "bad", "fine", "film", "plot", "don't", "well-made", "straße", "strasse", "i", "!"]

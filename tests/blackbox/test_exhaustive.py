@@ -12,7 +12,7 @@ import textattack_certified as tac
 from textattack_certified.blackbox.audit import countdown, string_search
 from textattack_certified.stock.named import load_threat
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 from ..toys import every_string, random_table, random_text
 from .test_huggingface import make_model, make_tokenizer, pipeline_of, saved

@@ -13,7 +13,7 @@ from textattack_certified.blackbox.smoothed import SmoothedBlackBox
 from textattack_certified.labels import Labels
 from textattack_certified.models.base import Classifier
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 from ..synonyms.test_transformations import SWAP_FILE
 from ..toys import keyword_model

@@ -15,9 +15,9 @@ from textattack_certified.filter.training.evidence import _WorstCase
 from textattack_certified.labels import Labels
 from textattack_certified.stock.disguises import installed_characters
 from textattack_certified.stock.named import load_threat
-from textattack_certified.threat.evasion.model import Evasion
-from textattack_certified.threat.evasion.model import disguised as with_disguise
-from textattack_certified.threat.words import substitute
+from textattack_certified.threats.evasion.model import Evasion
+from textattack_certified.threats.evasion.model import disguised as with_disguise
+from textattack_certified.threats.words import substitute
 
 from ..evasion.disguises import disguised, padded
 from ..toys import every_string

@@ -13,10 +13,10 @@ from textattack_certified.reporting.analysis import covering
 from textattack_certified.stock import stop_words
 from textattack_certified.stock.derived import by_rules
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat import wordnet
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.rules import Rules
-from textattack_certified.threat.typos import Edit
+from textattack_certified.threats import wordnet
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.rules import Rules
+from textattack_certified.threats.typos import Edit
 
 from ..checking.test_check import restate
 from ..toys import keyword_model, saved

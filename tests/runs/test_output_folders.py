@@ -10,7 +10,7 @@ from textattack_certified import results as stored
 from textattack_certified.runs import loop
 from textattack_certified.runs.folder import part_path
 from textattack_certified.runs.predictor import Predictor
-from textattack_certified.threat.model import RULES_VERSION
+from textattack_certified.threats.model import RULES_VERSION
 
 from ..toys import keyword_model, saved
 

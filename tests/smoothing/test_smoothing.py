@@ -18,7 +18,7 @@ from textattack_certified.smoothing.substitution import (
 )
 from textattack_certified.smoothing.votes import Voting
 from textattack_certified.synonyms.entries import build_table, table_of_answers
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 from ..toys import every_string, random_table, random_text
 

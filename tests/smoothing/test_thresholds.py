@@ -14,7 +14,7 @@ from textattack_certified.smoothing.jobs import SmoothedCertifier
 from textattack_certified.smoothing.substitution import PerturbationSets, Substitution
 from textattack_certified.smoothing.substitution_model import SubstitutionSmoothed
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
 

@@ -15,7 +15,7 @@ import textattack_certified as tac
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.model import TextCNN
 from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
-from textattack_certified.threat.typos import any_edit
+from textattack_certified.threats.typos import any_edit
 
 from ..toys import KNOWN, keyword_model, random_model
 

@@ -15,7 +15,7 @@ import textattack_certified as tac
 from textattack_certified.stock.attack_recipes import STOCK_RECIPES
 from textattack_certified.stock.named import NAMED, load_threat
 from textattack_certified.synonyms.transformations import spellings
-from textattack_certified.threat.typos import KEYBOARD
+from textattack_certified.threats.typos import KEYBOARD
 
 from ..synonyms.test_transformations import swap_from
 from ..toys import every_string, keyword_model, saved

@@ -14,7 +14,7 @@ from textattack_certified import InputError
 from textattack_certified.runs.advice import note_coverage
 from textattack_certified.synonyms.files import export_table
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 pytestmark = pytest.mark.usefixtures("flags")
 

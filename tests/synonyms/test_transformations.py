@@ -13,8 +13,8 @@ from textattack_certified.reporting.collected import threat_of
 from textattack_certified.smoothing.substitution import PerturbationSets
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.synonyms.transformations import spellings, table_of
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.words import substitute
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.words import substitute
 
 from ..toys import WORDS, every_string, keyword_model, random_model, random_text, slow_logits
 

@@ -16,8 +16,8 @@ from textattack_certified.textcnn.fewest import FewestCertifier
 from textattack_certified.textcnn.kernels import evaluator
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.lexicon import Lexicon
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.table import SynonymTable
 
 from ..toys import model_from, random_model, random_text
 

@@ -15,7 +15,7 @@ from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.proofs import linear
 from textattack_certified.textcnn.search import term_table
 from textattack_certified.textcnn.search import verifier as search
-from textattack_certified.threat.model import swaps_between
+from textattack_certified.threats.model import swaps_between
 
 from ..toys import (
     every_string,

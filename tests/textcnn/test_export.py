@@ -13,8 +13,8 @@ import textattack_certified as tac
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
 from textattack_certified.textcnn.training.corrections import lower_case_edits
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.typos import any_edit
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.typos import any_edit
 
 from ..toys import KNOWN, keyword_model, random_model, random_text, run, saved, slow_logits
 

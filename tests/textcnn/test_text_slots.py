@@ -7,8 +7,8 @@ import pytest
 from textattack_certified.textcnn import text_slots
 from textattack_certified.textcnn.lexicon import Lexicon
 from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.table import SynonymTable
 
 WORDS = ["good", "fine", "isn't", "well-made", "café", "street", "straße", "doctor", "dr"]
 # Every kind of space, the joiners, tokens of punctuation, a combining mark and a Chinese character.

@@ -17,7 +17,7 @@ from textattack_certified.textcnn.lexicon import Lexicon
 from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
 from textattack_certified.textcnn.training.attackers import Attackers, strongest
 from textattack_certified.textcnn.training.corrections import choose_corrections
-from textattack_certified.threat.typos import Edit, any_edit
+from textattack_certified.threats.typos import Edit, any_edit
 from textattack_certified.training.recipe import load_recipe
 
 from ..toys import keyword_model, saved

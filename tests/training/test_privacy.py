@@ -10,8 +10,8 @@ from safetensors import safe_open
 
 import textattack_certified as tac
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.table import SynonymTable
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.table import SynonymTable
 from textattack_certified.training import loop, pipeline
 from textattack_certified.training.privacy import private_words, with_short_paths
 

@@ -120,7 +120,7 @@ def test_a_textcnn_trains_on_answers_as_they_are_spelled(tmp_path):
 
 def test_a_word_without_a_vector_starts_at_its_capitalised_synonyms(tmp_path):
     from textattack_certified.textcnn.training.embedding import initial_embedding
-    from textattack_certified.threat.model import ThreatModel
+    from textattack_certified.threats.model import ThreatModel
 
     (tmp_path / "vectors.txt").write_text("fine 1 0\ngreat 0 1\nnice 2 2\nfilm 9 9\n")
     settings = {"vectors": str(tmp_path / "vectors.txt"), "rescale_vectors": False}

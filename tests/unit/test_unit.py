@@ -10,7 +10,7 @@ from textattack_certified.kernels.batch import Batch
 from textattack_certified.labels import Labels
 from textattack_certified.models.loading import load_model
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 from textattack_certified.training.stages import leads
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel

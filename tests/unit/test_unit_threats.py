@@ -15,8 +15,8 @@ from textattack_certified.stock import stop_words
 from textattack_certified.stock.derived import by_rules
 from textattack_certified.stock.named import load_threat
 from textattack_certified.synonyms.entries import build_table
-from textattack_certified.threat import wordnet
-from textattack_certified.threat.rules import Rules
+from textattack_certified.threats import wordnet
+from textattack_certified.threats.rules import Rules
 from textattack_certified.unit.encoder import Encoder
 from textattack_certified.unit.gaussian import GaussianModel
 from textattack_certified.unit.training.word_slots import in_slots

@@ -15,8 +15,8 @@ from ..stock.attack_recipes import BAD_CHARACTERS, runnable
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..stock.named import NAMED
 from ..support.errors import InputError
-from ..threat.evasion.model import EVASION, HIDDEN_CHARACTERS
-from ..threat.table import SynonymTable
+from ..threats.evasion.model import EVASION, HIDDEN_CHARACTERS
+from ..threats.table import SynonymTable
 from .certifiers import threat_for
 from .model import ModelLike, classifier_of
 from .running import one_command, rows_for, run_job

@@ -13,8 +13,8 @@ from ..runs.options import Options
 from ..stock.choice import DEFAULT_TABLE, ThreatChoice
 from ..support.errors import InputError
 from ..synonyms.transformations import spellings
-from ..threat.evasion.model import HIDDEN_CHARACTERS
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import HIDDEN_CHARACTERS
+from ..threats.model import ThreatModel
 
 # Gives the texts that a threat model is needed for. A transformation is asked about their words.
 Texts = Callable[[], Iterable[str]]

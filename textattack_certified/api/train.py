@@ -11,7 +11,7 @@ from ..labels import Label, plain_value
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..synonyms.transformations import WordSource
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from ..training.recipe import load_recipe, own_keys
 from .model import Model, load
 from .running import one_command

@@ -12,7 +12,7 @@ from textattack.transformations import CompositeTransformation, WordSwapHomoglyp
 
 from ..evasion.tricks import look_alikes_of
 from ..support.console import note
-from ..threat.evasion.lookalikes import installed_normaliser
+from ..threats.evasion.lookalikes import installed_normaliser
 from .wrapper import Wrapper
 
 _KINDS = ("invisible", "homoglyphs", "deletions", "reorderings")

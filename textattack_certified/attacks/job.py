@@ -21,8 +21,8 @@ from ..runs.options import Options
 from ..smoothing.jobs import VOTING_KEYS
 from ..smoothing.votes import generator
 from ..support.errors import InputError, brief, nearest
-from ..threat.evasion.model import EVASION
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import EVASION
+from ..threats.model import ThreatModel
 from .stock import describe_attack, stock_attack
 from .tfhub import DEFAULT_THRESHOLD, sentence_constraint
 from .within_threat import ExactAttack, GeneticAttack, GreedyAttack

@@ -17,7 +17,7 @@ from ..stock import stop_words
 from ..support.errors import InputError, brief
 from ..support.files import fingerprint
 from ..synonyms.sources import counter_fitted_embedding
-from ..threat import wordnet
+from ..threats import wordnet
 from .bad_characters import BadCharacters
 from .wrapper import Wrapper
 

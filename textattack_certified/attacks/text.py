@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from textattack.shared import AttackedText
 
-from ..threat.words import Splitter, has_chinese
+from ..threats.words import Splitter, has_chinese
 
 
 class SpanText(AttackedText):

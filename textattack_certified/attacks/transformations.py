@@ -6,8 +6,8 @@ from textattack.shared import AbstractWordEmbedding
 from textattack.transformations import WordSwap, WordSwapEmbedding
 
 from ..models.base import Classifier
-from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
+from ..threats.model import ThreatModel
+from ..threats.table import SynonymTable
 
 _REMEMBERED_CHARACTERS = 20_000_000
 _NO_VECTORS = "A synonym table has neighbours but no vectors, so it cannot measure distances."

@@ -20,7 +20,7 @@ from ..runs.jobs import certifier
 from ..runs.options import Options
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .exact import ExactSearch
 from .genetic import GeneticSearch
 from .text import SpanText

@@ -14,7 +14,7 @@ from ..runs.predictor import Predictor
 from ..smoothing import judge
 from ..smoothing.jobs import SmoothedCertifier, SmoothedPredictor
 from ..smoothing.model import SmoothedClassifier
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .audit.certifier import ExhaustiveCertifier
 from .audit.disguise import DisguiseCertifier
 

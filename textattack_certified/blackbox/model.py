@@ -14,8 +14,8 @@ from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
-from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
+from ..threats.model import ThreatModel
+from ..threats.table import SynonymTable
 from .identity import LiveIdentity
 
 # Scores that are not negative and add up to 1 within this tolerance are probabilities already.

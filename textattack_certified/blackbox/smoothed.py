@@ -13,8 +13,8 @@ from ..smoothing.substitution_model import SubstitutionSmoothed
 from ..support.arrays import Array
 from ..support.files import fingerprint
 from ..synonyms.graph import table_words
-from ..threat.evasion.model import refuse_disguise
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import refuse_disguise
+from ..threats.model import ThreatModel
 
 
 class SmoothedBlackBox(SubstitutionSmoothed):

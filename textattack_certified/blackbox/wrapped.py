@@ -22,7 +22,7 @@ from ..support.huggingface import (
     is_transformers_model,
 )
 from ..support.parallel.processes import processes
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .estimators import estimator_scores, predicts_several_labels
 from .identity import LiveIdentity
 from .model import IDENTIFYING_TEXTS, BlackBox, given_labels, logit_as_two_classes

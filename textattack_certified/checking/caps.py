@@ -7,7 +7,7 @@ from typing import Any
 
 from ..results import EXHAUSTIVE, Record, Verdict
 from ..support.label_values import Label
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .verdicts import Judge, refutation
 
 TRUSTS_ANSWERS = "the model's answers on the strings of each proof, which were only counted again"

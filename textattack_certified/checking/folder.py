@@ -24,8 +24,8 @@ from ..support.console import progress
 from ..support.errors import InputError, brief
 from ..support.label_values import Label
 from ..support.sampling import Sampler, parse_shard
-from ..threat.model import RULES_VERSION
-from ..threat.stored import read_threat
+from ..threats.model import RULES_VERSION
+from ..threats.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, checker_for
 from .outcome import Outcome

@@ -11,7 +11,7 @@ from ..models.methods import adapting_method, method_of, model_name, part
 from ..models.storage import read_config
 from ..results import EXHAUSTIVE
 from ..support.errors import InputError
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .caps import TRUSTS_ANSWERS, CountingJudge
 from .verdicts import Judge
 

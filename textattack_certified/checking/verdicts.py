@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ..results import Record, Verdict
 from ..support.label_values import Label
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 
 
 class Judge(Protocol):

@@ -28,7 +28,7 @@ from ..results.summary import is_smoothed
 from ..results.types import Figures
 from ..runs.advice import was_never_asked
 from ..support.console import duration
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .printing import Part, json_of, line, show, styled
 
 _COLOURS = {"certified": "green", "falsified": "red", "misclassified": "magenta", "passed": "blue"}

@@ -10,7 +10,7 @@ from ..support.errors import InputError
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..threat.table import SynonymTable
+    from ..threats.table import SynonymTable
 
 
 @o.taking("sample seed text_column table_format skip_phrases encoding")
@@ -47,7 +47,7 @@ def synonyms(
     from ..synonyms import graph
     from ..synonyms.files import export_table
     from ..synonyms.transformations import spellings
-    from ..threat.model import ThreatModel
+    from ..threats.model import ThreatModel
     from . import display
     from .threats import show_threat, show_word
 

@@ -1,7 +1,7 @@
 """What `synonyms` shows of a word, and of a threat model that is more than a table."""
 
 from ..stock.wording import covered_changes, edit_in_words
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from . import display
 
 _EXAMPLES = 6

@@ -13,9 +13,9 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
-from ..threat.evasion.model import HiddenCharacters
-from ..threat.evasion.normalising import Normaliser
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import HiddenCharacters
+from ..threats.evasion.normalising import Normaliser
+from ..threats.model import ThreatModel
 
 PROOF = "normalise"
 

@@ -11,8 +11,8 @@ from ..runs.jobs import predictor
 from ..runs.options import Options
 from ..smoothing.jobs import VOTING_KEYS
 from ..support.errors import InputError
-from ..threat.evasion.model import EVASION, HIDDEN_CHARACTERS
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import EVASION, HIDDEN_CHARACTERS
+from ..threats.model import ThreatModel
 from .search import TrickSearch
 
 

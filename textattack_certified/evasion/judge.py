@@ -11,8 +11,8 @@ from ..results.types import Summary
 from ..runs.options import Options
 from ..support.errors import InputError
 from ..support.files import fingerprint
-from ..threat.evasion.model import HiddenCharacters
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import HiddenCharacters
+from ..threats.model import ThreatModel
 from .adapted import PROOF
 from .question import adapted_as_in
 

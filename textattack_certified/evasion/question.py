@@ -10,7 +10,7 @@ from ..models.base import Classifier
 from ..runs.job import Job
 from ..runs.options import Options
 from ..support.errors import InputError, excerpt
-from ..threat.evasion.normalising import Normaliser
+from ..threats.evasion.normalising import Normaliser
 from .adapted import Adapted
 from .one_sided import OneSided
 
@@ -32,7 +32,7 @@ class Question:
         """The model whose answers the run is about."""
         flag = self._flag_of(base)
         if self.normalise and normaliser is None:
-            from ..threat.evasion.lookalikes import installed_normaliser
+            from ..threats.evasion.lookalikes import installed_normaliser
 
             normaliser = installed_normaliser()
         if self.normalise or self.threshold or (flag is not None and base.scores_each_label):

@@ -13,8 +13,8 @@ from ..runs.predictor import Predictor
 from ..smoothing.votes import generator
 from ..support.arrays import Array
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..threat.evasion.model import Disguise, Evasion
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import Disguise, Evasion
+from ..threats.model import ThreatModel
 from .tricks import Tricks, Variant, hidden_character_tricks, padded_with, visible_tricks
 from .word_changes import with_changed_words
 

@@ -5,8 +5,8 @@ import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 
-from ..threat.evasion.normalising import SELECTORS, TAGS, Normaliser
-from ..threat.words import fold_case
+from ..threats.evasion.normalising import SELECTORS, TAGS, Normaliser
+from ..threats.words import fold_case
 
 Variant = Callable[[str, random.Random], str]
 # Each trick's variants, by its name. Tricks can be combined in this order.

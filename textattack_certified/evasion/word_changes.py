@@ -4,9 +4,9 @@ import random
 from collections.abc import Callable, Sequence
 
 from ..support.arrays import Array
-from ..threat.evasion.model import Disguise
-from ..threat.model import ThreatModel
-from ..threat.words import substitute
+from ..threats.evasion.model import Disguise
+from ..threats.model import ThreatModel
+from ..threats.words import substitute
 
 # These keep the queries for one text to some hundreds.
 _WORDS_RANKED = 150

@@ -13,8 +13,8 @@ from functools import lru_cache
 from string import ascii_letters
 from typing import NamedTuple
 
-from ..threat.evasion.model import Disguise
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import Disguise
+from ..threats.model import ThreatModel
 from .predictor import ALARM, Features, Scorer
 
 # It may be a separator, so no feature surely has it. It stands for whatever a typo writes.

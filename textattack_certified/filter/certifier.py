@@ -9,7 +9,7 @@ from ..results import Record, Verdict
 from ..runs.job import Job, verdict_if_not_correct
 from ..runs.options import Options
 from ..runs.predictor import Predictor
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .bounds import Bounds
 from .judge import PROOF
 from .model import Filter

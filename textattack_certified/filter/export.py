@@ -7,13 +7,13 @@ from pathlib import Path
 from ..support.files import OWN_MARK, fingerprint
 from ..support.files.writing import make_folder, not_ours, write_atomically
 from ..support.stamps import may_replace, stamped
-from ..threat.evasion import skeleton
+from ..threats.evasion import skeleton
 from . import predictor
 from .model import Filter
 
 WEIGHTS = "filter.json"
 PREDICTOR = "predictor.py"
-_SKELETON_IMPORT = "from ..threat.evasion.skeleton import Skeletons\n"
+_SKELETON_IMPORT = "from ..threats.evasion.skeleton import Skeletons\n"
 
 
 def write_export(model: Filter, folder: Path) -> list[str]:

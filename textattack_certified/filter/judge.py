@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..checking.judges import Checker
 from ..models.storage import Parts, read_config, read_stored, reported_as_damage
-from ..threat.evasion.model import Evasion
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import Evasion
+from ..threats.model import ThreatModel
 from .bounds import Bounds
 from .predictor import Scorer
 

@@ -15,8 +15,8 @@ from ..models.base import Classifier
 from ..models.storage import Parts
 from ..results import EXHAUSTIVE, Details
 from ..support.arrays import Array
-from ..threat.evasion.model import Evasion
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import Evasion
+from ..threats.model import ThreatModel
 from .judge import FEATURES, scorer_from, threshold_at
 from .passages import passages
 from .predictor import ALARM, MAX_CHARACTERS, Scorer

@@ -16,7 +16,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ..threat.evasion.skeleton import Skeletons
+from ..threats.evasion.skeleton import Skeletons
 
 MAX_CHARACTERS = 16_000_000
 # Backspaces and overrides change what a reader sees, and these variation selectors can only be the

@@ -8,8 +8,8 @@ from pydantic import Field
 from ..labels import Labels
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
-from ..threat.evasion.model import EVASION, Evasion
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import EVASION, Evasion
+from ..threats.model import ThreatModel
 from ..training.recipe import Count, KeyUse, Positive, Recipe, Size
 
 _LEAST_ROWS_OF_A_CLASS = 10

@@ -11,7 +11,7 @@ from ..results import EXHAUSTIVE, Details
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..support.limits import MAX_TEXT_CHARACTERS
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .storage import Parts
 
 _LEAST_PROBABILITY = 1e-300

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..support.huggingface import encodable
-from ..threat.words import splitter
+from ..threats.words import splitter
 
 
 def words_past_the_cut(text: str, read: Callable[[str], object], side: str = "right") -> int:

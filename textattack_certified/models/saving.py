@@ -13,9 +13,9 @@ from safetensors.numpy import save
 from ..support.errors import InputError
 from ..support.files import fingerprint, sha256
 from ..support.files.writing import make_folder, write_atomically, write_json
-from ..threat.model import ThreatModel
-from ..threat.table import FORMAT_VERSION as TABLE_FORMAT_VERSION
-from ..threat.table import TABLE
+from ..threats.model import ThreatModel
+from ..threats.table import FORMAT_VERSION as TABLE_FORMAT_VERSION
+from ..threats.table import TABLE
 from . import storage
 from .base import Classifier
 from .storage import CONFIG, FILES, FORMAT_VERSION, STAGING, WEIGHTS

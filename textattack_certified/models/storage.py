@@ -14,9 +14,9 @@ from safetensors.numpy import load_file
 from ..support.arrays import Array
 from ..support.errors import InputError, brief
 from ..support.files import OWN_MARK, damaged, fingerprint, read_versioned, sha256
-from ..threat.model import ThreatModel
-from ..threat.stored import threat_from_json
-from ..threat.table import TABLE
+from ..threats.model import ThreatModel
+from ..threats.stored import threat_from_json
+from ..threats.table import TABLE
 
 # Format 2 can hold corrections of typos, and threats that are more than a table.
 FORMAT_VERSION = 2

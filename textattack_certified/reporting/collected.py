@@ -17,8 +17,8 @@ from ..runs.journal import merge_records
 from ..stock.wording import covered_changes
 from ..support.console import note
 from ..support.files import damaged
-from ..threat.model import ThreatModel
-from ..threat.stored import read_threat
+from ..threats.model import ThreatModel
+from ..threats.stored import read_threat
 from .wording import headline, is_more_than_a_table, threat_in_words
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ..runs.advice import class_warnings, coverage_warnings, never_asked_advice, was_never_asked
-from ..threat.model import RULES_VERSION
+from ..threats.model import RULES_VERSION
 from . import wording
 from .analysis.changes import ChangeRow, changes
 from .analysis.counterexamples import CommonSwaps

@@ -16,7 +16,7 @@ from ..results import EXHAUSTIVE, Record, Verdict, records_by_attacker
 from ..results.figures import FigureCounter
 from ..results.summary import identity, is_smoothed
 from ..synonyms.entries import build_table
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .analysis.covering import CoveringThreat
 from .collected import Results, threat_of
 

@@ -7,7 +7,7 @@ from ..results import Record, Verdict
 from ..results.types import Figures
 from ..support.console import note
 from ..support.errors import excerpt
-from ..threat.model import NEVER_ASKED, ThreatModel
+from ..threats.model import NEVER_ASKED, ThreatModel
 from .coverage import TEXTS_SAMPLED, Coverage, coverage_of
 
 # With fewer labelled texts than these, in all and in a class, chance explains too much.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 
 # By each attacker's name: its `changeable_texts` among all the texts, and its `changeable_words`
 # among the `sampled_words`, which are those of the first texts.

@@ -12,7 +12,7 @@ from ..support.console import note, progress
 from ..support.errors import InputError
 from ..support.files import OWN_MARK, differences
 from ..support.files.writing import not_ours
-from ..threat.table import TABLE
+from ..threats.table import TABLE
 from .job import Job
 
 # A change that alters one record in a hundred escapes this many with a probability under 5%.

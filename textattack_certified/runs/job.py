@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar, Unpack
 from ..data.item import Item
 from ..models.base import Classifier
 from ..results import Details, Record, Verdict
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .options import Options
 
 ModelType = TypeVar("ModelType", bound=Classifier)

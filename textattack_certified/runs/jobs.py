@@ -4,7 +4,7 @@ from ..models.base import Classifier
 from ..models.methods import adapting_method, method_of, part
 from ..results import EXHAUSTIVE
 from ..support.errors import InputError, nearest
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .job import Job
 from .joint import JointCertifier
 from .options import Options

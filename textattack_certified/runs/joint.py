@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..data.item import Item
 from ..models.base import Classifier
 from ..results import Record, joint_record
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .job import Job
 from .options import Options
 

@@ -17,8 +17,8 @@ from ..support.console import note
 from ..support.files import damaged
 from ..support.files.writing import locked, replacing, write_atomically, write_json
 from ..support.parallel.processes import processes
-from ..threat.model import ThreatModel
-from ..threat.table import TABLE
+from ..threats.model import ThreatModel
+from ..threats.table import TABLE
 from .advice import was_never_asked
 from .coverage import Coverage
 from .folder import claim, part_path, part_paths

@@ -15,7 +15,7 @@ from ..results.types import RunDescription
 from ..support.console import note, progress
 from ..support.files import damaged, fingerprint
 from ..support.parallel.processes import processes
-from ..threat.model import RULES_VERSION
+from ..threats.model import RULES_VERSION
 from .advice import class_warnings, coverage_warnings, never_asked_advice
 from .coverage import Coverage, coverage_of
 from .folder import confirm_answers

@@ -12,7 +12,7 @@ from ..runs.predictor import Predictor
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .model import Requirement, SmoothedClassifier
 from .votes import DEFAULT_MAX_VOTES, PILOT_VOTES, Evidence, Voting, count_votes
 

@@ -11,7 +11,7 @@ from ..models.base import Classifier
 from ..models.loading import load_model
 from ..results.types import Summary
 from ..runs.options import Options
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .jobs import VOTING_KEYS
 from .open_sets import describe_sets, sets_for
 from .statistics import shows_above

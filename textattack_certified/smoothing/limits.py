@@ -1,8 +1,8 @@
 """What smoothing cannot be certified against."""
 
 from ..support.errors import InputError
-from ..threat.evasion.model import refuse_disguise
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import refuse_disguise
+from ..threats.model import ThreatModel
 
 
 def refuse_typos(threat: ThreatModel, method: str) -> None:

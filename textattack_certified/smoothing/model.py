@@ -11,7 +11,7 @@ from scipy.special import softmax
 from ..models.base import Classifier
 from ..results import Details
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .votes import NO_CLASS, Draw, count_votes, generator
 
 # The bound of a model that answers by a vote.

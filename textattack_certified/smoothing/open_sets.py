@@ -4,9 +4,9 @@ from typing import Any
 
 from ..support.files import fingerprint
 from ..synonyms.graph import nearest_words, neighbours
-from ..threat import wordnet
-from ..threat.model import ThreatModel
-from ..threat.words import fold_case
+from ..threats import wordnet
+from ..threats.model import ThreatModel
+from ..threats.words import fold_case
 from .substitution import DEFAULT_SET_SIZE, PerturbationSets, Sets
 
 _MAX_CACHED_SETS = 100_000

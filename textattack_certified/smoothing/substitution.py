@@ -10,9 +10,9 @@ import numpy as np
 from ..support.arrays import Array
 from ..support.errors import excerpt
 from ..synonyms.graph import components, nearest_words, neighbours, table_words
-from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
-from ..threat.words import Splitter, fold_case
+from ..threats.model import ThreatModel
+from ..threats.table import SynonymTable
+from ..threats.words import Splitter, fold_case
 
 DEFAULT_SET_SIZE = 100
 # This is added to q, so that rounding never makes it too small.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..labels import Labels
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .model import NoisyScores, Requirement, SmoothedClassifier
 from .substitution import Substitution, describe_ceiling, shift
 

@@ -10,8 +10,8 @@ from ..support.console import note
 from ..support.errors import InputError
 from ..synonyms.sources import load_table
 from ..synonyms.transformations import WordSource
-from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
+from ..threats.model import ThreatModel
+from ..threats.table import SynonymTable
 from .named import has_text_file, load_threat, with_installed_stop_words
 
 DEFAULT_TABLE = "textattack"

@@ -16,12 +16,12 @@ from ..synonyms.transformations import (
     table_defined,
     table_of,
 )
-from ..threat import wordnet
-from ..threat.model import ThreatModel
-from ..threat.rules import Rules
-from ..threat.table import SynonymTable
-from ..threat.typos import KEYBOARD, Edit
-from ..threat.words import has_chinese
+from ..threats import wordnet
+from ..threats.model import ThreatModel
+from ..threats.rules import Rules
+from ..threats.table import SynonymTable
+from ..threats.typos import KEYBOARD, Edit
+from ..threats.words import has_chinese
 
 # Searches that reach each text by one constrained swap from an earlier one.
 _STEPWISE = ("GreedyWordSwapWIR", "GreedySearch", "BeamSearch")

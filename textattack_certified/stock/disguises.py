@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from ..support.errors import InputError, excerpt
-from ..threat.evasion.model import (
+from ..threats.evasion.model import (
     EVASION,
     HIDDEN_CHARACTERS,
     CharacterTables,
@@ -16,7 +16,7 @@ from ..threat.evasion.model import (
     HiddenCharacters,
     disguised,
 )
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 
 DISGUISES = (EVASION, HIDDEN_CHARACTERS)
 MAX_EDITS = 100
@@ -64,7 +64,7 @@ def named_disguise(
 
 @cache
 def installed_characters() -> CharacterTables:
-    from ..threat.evasion.lookalikes import installed_normaliser, installed_skeletons
+    from ..threats.evasion.lookalikes import installed_normaliser, installed_skeletons
 
     return CharacterTables(
         {"skeletons": installed_skeletons().content, "normaliser": installed_normaliser().content}

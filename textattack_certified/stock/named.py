@@ -13,13 +13,13 @@ from ..support.errors import InputError, excerpt, nearest
 from ..synonyms.sources import TABLE_NAMES, counter_fitted_table, load_table, reads_text
 from ..synonyms.transformations import WordSource
 from ..tabular.decoding import read_lines
-from ..threat import wordnet
-from ..threat.joint import joined
-from ..threat.model import ThreatModel
-from ..threat.rules import Rules
-from ..threat.stored import read_threat
-from ..threat.table import TABLE
-from ..threat.typos import Edit, any_edit
+from ..threats import wordnet
+from ..threats.joint import joined
+from ..threats.model import ThreatModel
+from ..threats.rules import Rules
+from ..threats.stored import read_threat
+from ..threats.table import TABLE
+from ..threats.typos import Edit, any_edit
 from . import stop_words
 from .attack_recipes import STOCK_RECIPES, STOP_WORDS
 from .derived import by_rules, is_attack, threat_in_file, threat_of_attack

@@ -1,7 +1,7 @@
 """NLTK's English stop words, which TextAttack's recipes never change."""
 
 from ..support.errors import InputError
-from ..threat.wordnet import how_to_get
+from ..threats.wordnet import how_to_get
 
 # NLTK's English list has 179 words or more, and its early editions had 127.
 _LEAST_STOP_WORDS = 127

@@ -2,10 +2,10 @@
 
 from string import ascii_letters
 
-from ..threat.evasion.model import EVASION, HIDDEN_CHARACTERS, Disguise
-from ..threat.model import ThreatModel
-from ..threat.rules import Rules
-from ..threat.typos import Edit
+from ..threats.evasion.model import EVASION, HIDDEN_CHARACTERS, Disguise
+from ..threats.model import ThreatModel
+from ..threats.rules import Rules
+from ..threats.typos import Edit
 
 _EDITS = {
     "delete": "a character deleted",

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_SYNONYMS, MAX_TABLE_ITEMS
 from ..tabular.rows import place_name
-from ..threat.table import FOLDED_DOTTED_I, SynonymTable
-from ..threat.words import fold_case, recase, splitter
+from ..threats.table import FOLDED_DOTTED_I, SynonymTable
+from ..threats.words import fold_case, recase, splitter
 
 _LIST_SEPARATOR = re.compile(r"[,;|\t\r\n]")
 # What copying from a page, or joining two files, leaves beside a word.

@@ -16,7 +16,7 @@ from ..tabular.decoding import TextFile, checked_encoding
 from ..tabular.files import open_file
 from ..tabular.rows import SAMPLE_ROWS
 from ..tabular.unpacking import open_bytes
-from ..threat.table import SynonymTable
+from ..threats.table import SynonymTable
 from . import sheets, thesauri
 from .entries import Reading
 from .json_entries import table_in_json

@@ -12,8 +12,8 @@ import numpy as np
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..support.limits import MAX_SYNONYMS
-from ..threat.table import SynonymTable
-from ..threat.words import fold_case
+from ..threats.table import SynonymTable
+from ..threats.words import fold_case
 from .entries import build_table
 
 _SAFER_COMPONENTS = 8

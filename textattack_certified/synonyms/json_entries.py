@@ -14,7 +14,7 @@ from ..support.files import check_version, damaged
 from ..support.limits import MAX_JSON_CHARACTERS
 from ..tabular.decoding import TextFile
 from ..tabular.json_files import json_values
-from ..threat.table import FORMAT_VERSION, SynonymTable
+from ..threats.table import FORMAT_VERSION, SynonymTable
 from .entries import Entry, Reading, listed, table_of_answers, trimmed
 from .headers import field_name, parse_header
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..threat.model import ThreatModel
-from ..threat.table import SynonymTable
-from ..threat.words import fold_case
+from ..threats.model import ThreatModel
+from ..threats.table import SynonymTable
+from ..threats.words import fold_case
 
 
 def synonyms_for(threat: ThreatModel, words: Iterable[str]) -> SynonymTable:

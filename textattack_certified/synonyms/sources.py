@@ -21,7 +21,7 @@ from ..support.files.writing import write_json
 from ..support.interop import import_textattack
 from ..support.user_code import run_file
 from ..tabular.workbooks import is_workbook
-from ..threat.table import TABLE, SynonymTable
+from ..threats.table import TABLE, SynonymTable
 from .entries import Reading
 from .files import read_table
 from .json_entries import word_entry

@@ -12,8 +12,8 @@ import numpy as np
 from ..support.console import note
 from ..support.errors import InputError, brief, excerpt
 from ..support.interop import import_textattack
-from ..threat.table import SynonymTable
-from ..threat.words import fold_case, has_chinese, splitter
+from ..threats.table import SynonymTable
+from ..threats.words import fold_case, has_chinese, splitter
 from .entries import table_of_answers
 from .graph import casings
 

@@ -16,8 +16,8 @@ from ..runs.predictor import Predictor
 from ..support.arrays import Array
 from ..support.console import note_progress
 from ..support.errors import InputError, excerpt
-from ..threat.model import ThreatModel
-from ..threat.words import substitute
+from ..threats.model import ThreatModel
+from ..threats.words import substitute
 from .chunk_bounds import BoundResult, ChunkBounds
 from .lexicon import Lexicon
 from .model import TextCNN

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.item import Item
 from ..kernels.batch import Slots, pack
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .lexicon import Lexicon
 from .model import TextCNN
 from .text_slots import TextSlots

@@ -9,7 +9,7 @@ from typing import Any
 from ..data.item import Item
 from ..results import Record, Verdict
 from ..runs.options import Options
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .certifier import Certifier
 from .chunk_bounds import BoundResult
 from .model import TextCNN

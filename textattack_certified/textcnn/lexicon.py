@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.batch import Batch, Slots, pack
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .proofs.vocabulary import UNKNOWN, SwapRows, Vocabulary
 
 _MAX_REMEMBERED = 400_000

@@ -16,7 +16,7 @@ from ..models.base import Classifier
 from ..models.storage import Parts
 from ..results import EXHAUSTIVE
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .kernels.evaluator import Evaluator
 from .kernels.shape import Convolutions
 from .kernels.weights import Weights

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from ..training.recipe import (
     Count,
     DropRate,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .lexicon import Lexicon
 
 _MAX_REMEMBERED_BYTES = 60_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..support.arrays import Array
-from ..threat.words import fold_case
+from ..threats.words import fold_case
 from .stages import TrainingData
 
 # These keep it to a few seconds, however many texts and classes there are.

@@ -10,8 +10,8 @@ from ..stock.wording import covered_changes
 from ..support.console import note, printable
 from ..support.files.writing import write_atomically
 from ..support.stamps import may_replace, stamped
-from ..threat.model import ThreatModel
-from ..threat.stored import read_threat
+from ..threats.model import ThreatModel
+from ..threats.stored import read_threat
 from .privacy import with_short_paths
 from .recipe import Recipe
 

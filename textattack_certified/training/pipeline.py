@@ -28,7 +28,7 @@ from ..support.files.writing import locked
 from ..support.parallel.processes import processes
 from ..support.sampling import Sampler
 from ..synonyms.transformations import WordSource, spellings
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from . import loop
 from .balance import note_skew
 from .baseline import baseline, describe_baseline

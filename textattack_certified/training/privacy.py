@@ -15,10 +15,10 @@ from typing import Any
 from ..support.huggingface import load_pretrained
 from ..synonyms.graph import table_words
 from ..synonyms.vectors import load_vectors
-from ..threat import wordnet
-from ..threat.joint import joined
-from ..threat.model import ThreatModel
-from ..threat.words import fold_case, splitter
+from ..threats import wordnet
+from ..threats.joint import joined
+from ..threats.model import ThreatModel
+from ..threats.words import fold_case, splitter
 
 # A word that fewer rows than this have is rare.
 LEAST_ROWS = 5

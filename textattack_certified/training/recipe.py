@@ -23,8 +23,8 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt, nearest
 from ..tabular.decoding import read_lines
-from ..threat.evasion.model import refuse_disguise
-from ..threat.model import ThreatModel
+from ..threats.evasion.model import refuse_disguise
+from ..threats.model import ThreatModel
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Whole = Annotated[int, Field(ge=0, lt=2**32, strict=True)]

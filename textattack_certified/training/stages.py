@@ -14,7 +14,7 @@ from ..models.base import Classifier
 from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
 from ..support.parallel.processes import processes
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .balance import balanced_order
 
 # L2 decay shrinks an unused weight by up to 5% a step, down to subnormal numbers, which many CPUs

@@ -18,8 +18,8 @@ from ..support.errors import excerpt
 from ..support.huggingface import mean_rows
 from ..synonyms.graph import table_words
 from ..synonyms.listing import synonyms_for
-from ..threat.model import ThreatModel
-from ..threat.words import fold_case
+from ..threats.model import ThreatModel
+from ..threats.words import fold_case
 from .encoder import Encoder
 from .gaussian_noise import certified_radius, needed_radius, threshold
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..smoothing.limits import refuse_typos
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from ..training.recipe import (
     Count,
     Fraction,

@@ -17,7 +17,7 @@ from ..smoothing.substitution import (
 from ..smoothing.substitution_model import SubstitutionSmoothed
 from ..smoothing.votes import generator
 from ..support.arrays import Array
-from ..threat.model import ThreatModel
+from ..threats.model import ThreatModel
 from .encoder import Encoder, padded
 
 _WORDS_FILE = "vocabulary.json"

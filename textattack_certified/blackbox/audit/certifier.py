@@ -11,7 +11,7 @@ from ...runs.options import Options
 from ...support.arrays import Array
 from ...support.console import note
 from ...support.errors import InputError
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from .answers import Answers
 from .countdown import Countdown
 from .string_search import NOT_NUMBERS, StringSearch

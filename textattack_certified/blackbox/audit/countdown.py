@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ...data.item import Item
 from ...support.console import duration, note, note_progress
 from ...support.parallel.processes import processes
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 
 _SECONDS_TO_FIRST_NOTE = 5
 _SECONDS_BETWEEN_NOTES = 30

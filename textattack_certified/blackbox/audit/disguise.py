@@ -8,8 +8,8 @@ from ...evasion.job import EvasionJob
 from ...models.base import Classifier, margins
 from ...results import Record, Verdict
 from ...runs.options import Options
-from ...threat.evasion.model import HiddenCharacters
-from ...threat.model import ThreatModel
+from ...threats.evasion.model import HiddenCharacters
+from ...threats.model import ThreatModel
 from .answers import Answers
 from .string_search import NEAR_TIE, RANDOM
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import combinations, product
 
-from ...threat.model import ThreatModel
-from ...threat.words import substitute
+from ...threats.model import ThreatModel
+from ...threats.words import substitute
 
 # A word's position in the text, and what is written there in its place.
 Replacement = tuple[int, str]

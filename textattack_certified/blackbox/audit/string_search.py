@@ -10,7 +10,7 @@ import numpy as np
 
 from ...models.base import margins
 from ...support.arrays import Array
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from .answers import NARROW, Answers
 from .enumeration import Replacement, Replacements, Shortlist, Variants
 

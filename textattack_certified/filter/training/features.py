@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...threat.evasion.skeleton import Skeletons
+from ...threats.evasion.skeleton import Skeletons
 from ..predictor import DIGIT
 
 _NUMBER = re.compile(r"[0-9][0-9 -]{2,}[0-9]")

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ...support.arrays import Array
 from ...support.console import note
-from ...threat.evasion.model import Evasion
+from ...threats.evasion.model import Evasion
 from ...training.stages import Stage, Step, TrainingData
 from ..bounds import Bounds
 from ..model import Filter

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple, TypedDict
 
 from ...results import Record
-from ...threat.model import Swap, ThreatModel, swaps_between
+from ...threats.model import Swap, ThreatModel, swaps_between
 from ..evaluations import Evaluation, ReportedRun
 
 _SWAPS_LISTED = 15

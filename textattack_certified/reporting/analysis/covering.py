@@ -8,8 +8,8 @@ from ...results import Record
 from ...stock.attack_recipes import BAD_CHARACTERS, STOCK_RECIPES
 from ...stock.named import NAMED
 from ...support.errors import InputError
-from ...threat.evasion.model import HIDDEN_CHARACTERS
-from ...threat.model import ThreatModel
+from ...threats.evasion.model import HIDDEN_CHARACTERS
+from ...threats.model import ThreatModel
 
 # The threats that need no download, narrowest first. WordNet is slow to open, so it comes last.
 _KINDS = (("pruthi", "inner-typos", "deepwordbug", "typos"), ("pwws", "wordnet"))

@@ -14,8 +14,8 @@ from ...results import GOAL_ALREADY_MET, Record, Verdict
 from ...support.errors import InputError, excerpt
 from ...tabular import delimited
 from ...tabular.decoding import TextFile, detect_encoding
-from ...threat.model import ThreatModel
-from ...threat.words import substitute
+from ...threats.model import ThreatModel
+from ...threats.words import substitute
 
 _COLUMNS = (
     "original_text",

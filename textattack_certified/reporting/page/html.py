@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from ...results import Record, Verdict
 from ...stock.wording import covered_changes
 from ...support.console import printable
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from ..analysis.changes import describe_change
 from ..analysis.counterexamples import in_pieces, swaps_in
 from ..contents import ReportContents

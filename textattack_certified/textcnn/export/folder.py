@@ -9,8 +9,8 @@ import onnx
 from ...support.files import OWN_MARK
 from ...support.files.writing import make_folder, not_ours, write_atomically
 from ...support.stamps import may_replace, stamped
-from ...threat import typos
-from ...threat.words import fold_case
+from ...threats import typos
+from ...threats.words import fold_case
 from ..model import TextCNN
 from .graph import onnx_model
 
@@ -18,7 +18,7 @@ MODEL = "model.onnx"
 PREDICTOR = "predictor.py"
 _STAMP = f"Written by {OWN_MARK}, checksum "
 _TYPOS_IMPORT = (
-    "from ...threat.typos import Edit, any_edit\nfrom ...threat.words import fold_case\n"
+    "from ...threats.typos import Edit, any_edit\nfrom ...threat.words import fold_case\n"
 )
 _FOLD_CASE_IMPORT = "from .words import fold_case\n"
 

@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from ...threat.typos import Edit, any_edit
-from ...threat.words import fold_case
+from ...threats.typos import Edit, any_edit
+from ...threats.words import fold_case
 
 UNKNOWN = 0
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...checking.judges import Checker
 from ...models.storage import read_config, read_stored
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from . import ibp, tree, window
 from .network import Choices, Network, allowance, at_threshold
 from .vocabulary import Vocabulary

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...support.arrays import Array
-from ...threat.model import ThreatModel
-from ...threat.typos import Edit, any_edit
-from ...threat.words import fold_case
+from ...threats.model import ThreatModel
+from ...threats.typos import Edit, any_edit
+from ...threats.words import fold_case
 
 UNKNOWN = 0
 _WORDS_FILE = "vocabulary.json"

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.batch import Slots
 from ...support.arrays import Array
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from ..lexicon import Lexicon
 from ..proofs.vocabulary import Vocabulary
 

@@ -15,9 +15,9 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
 from ...support.arrays import Array
-from ...threat.model import ThreatModel
-from ...threat.typos import Edit
-from ...threat.words import fold_case
+from ...threats.model import ThreatModel
+from ...threats.typos import Edit
+from ...threats.words import fold_case
 from ..proofs.vocabulary import Corrections
 
 # Added to a word's counts, so that a word seen a few times does not look telling.

@@ -12,9 +12,9 @@ from ...support.console import note
 from ...synonyms.graph import components, linked_words, neighbours, table_words
 from ...synonyms.listing import synonyms_for
 from ...synonyms.vectors import load_vectors
-from ...threat.model import ThreatModel
-from ...threat.table import SynonymTable
-from ...threat.words import fold_case
+from ...threats.model import ThreatModel
+from ...threats.table import SynonymTable
+from ...threats.words import fold_case
 from ..proofs.vocabulary import UNKNOWN, Corrections, Vocabulary
 from ..recipe import TextCNNRecipe
 from .corrections import LONGEST_CORRECTED, choose_corrections

@@ -13,7 +13,7 @@ from ...models.token_limit import TokenLimit
 from ...support.arrays import Array
 from ...support.console import note
 from ...synonyms.graph import random_share
-from ...threat.model import ThreatModel
+from ...threats.model import ThreatModel
 from ...training.stages import TrainingData, leads
 from ..kernels.weights import Weights
 from ..model import TextCNN

@@ -8,7 +8,7 @@ import numpy as np
 from ...data.dataset import Dataset
 from ...support.errors import InputError
 from ...support.sampling import Sampler
-from ...threat.words import fold_case, splitter
+from ...threats.words import fold_case, splitter
 from ..recipe import StudentRecipe
 from ..stages import LabelledTexts, TrainingData
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.batch import Slots, offsets_of
 from ...support.arrays import Array
-from ...threat.words import fold_case
+from ...threats.words import fold_case
 from ..gaussian import GaussianModel
 
 

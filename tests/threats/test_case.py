@@ -8,8 +8,8 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.synonyms.sources import load_table
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.words import caseless
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.words import caseless
 
 CASINGS = [
     ["iyi", "İyi", "İYİ", "IYI"],

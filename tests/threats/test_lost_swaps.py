@@ -7,7 +7,7 @@ import pytest
 from textattack_certified.synonyms.entries import build_table, table_of_answers
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.synonyms.transformations import table_of
-from textattack_certified.threat.model import ThreatModel
+from textattack_certified.threats.model import ThreatModel
 
 from ..synonyms.test_transformations import embedding_of, stock_strings
 from ..toys import every_string

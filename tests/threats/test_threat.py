@@ -10,8 +10,8 @@ from textattack_certified import InputError
 from textattack_certified.synonyms import graph
 from textattack_certified.synonyms.entries import build_table
 from textattack_certified.synonyms.graph import random_share
-from textattack_certified.threat.model import ThreatModel
-from textattack_certified.threat.words import has_chinese, splitter
+from textattack_certified.threats.model import ThreatModel
+from textattack_certified.threats.words import has_chinese, splitter
 
 from ..toys import every_string, random_table, random_text
 

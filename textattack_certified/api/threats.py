@@ -2,7 +2,7 @@
 
 from ..data.dataset import checked_text
 from ..filter.predictor import MAX_CHARACTERS
-from ..threat.evasion.lookalikes import installed_normaliser
+from ..threats.evasion.lookalikes import installed_normaliser
 
 
 def normalise(text: str) -> str:
