@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import textattack_certified as tac
-from textattack_certified.blackbox.huggingface import HuggingFaceClassifier
+from textattack_certified.blackbox.huggingface.classifier import HuggingFaceClassifier
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.labels import Labels
 from textattack_certified.training.distillation.answer_cache import cached_answers

@@ -34,6 +34,7 @@ def attack(
     seed: int = 0,
     shard: str | None = None,
     text_column: Column | Sequence[Column] | None = None,
+    pair: str | Sequence[Column] | None = None,
     label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
@@ -47,6 +48,7 @@ def attack(
     table_format: str | None = None,
     skip_phrases: bool = False,
     max_swaps: int | None = None,
+    change: str | None = None,
     budget: int | None = None,
     use: PathLike | None = None,
     use_threshold: float | None = None,
@@ -64,14 +66,14 @@ def attack(
 
     Args:
         model, data, out, sample, shard, progress: As for `predict`.
-        text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
+        text_column, pair, label_column, label_map, encoding, sheet, labels: As for `predict`.
         flag, threshold, normalise: As for `predict`. Only the texts to flag are then attacked.
         search: `genetic`, `greedy` or, for a TextCNN, `exact` swap words. `evasion` tries the
             tricks that get past filters, alone and combined. That is the default under a threat
             that disguises, and `genetic` under any other.
         recipe: In the place of a search, the name of a TextAttack recipe such as `pwws`.
         seed: Seeds the sample, the search and a smoothed model's votes.
-        threat, synonyms, table_format, skip_phrases, max_swaps, budget: As for `certify`.
+        threat, synonyms, table_format, skip_phrases, max_swaps, change, budget: As for `certify`.
         use: The handle or folder of a Universal Sentence Encoder, to constrain the search by.
         use_threshold: The least similarity to the original that it allows (0.8).
         confidence, votes, max_votes: As for `predict`.
@@ -95,13 +97,13 @@ def attack(
             use=use,
             use_threshold=use_threshold,
         )
-    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding, change)
     options = Options(seed, budget=budget, confidence=confidence, votes=votes, max_votes=max_votes)
     question = Question(flag, threshold, normalise)
     with one_command(progress):
-        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         choice.check_encoding([dataset])
-        classifier = question.model(classifier_of(model, labels))
+        classifier = question.model(classifier_of(model, labels, dataset.is_pair))
         rows = rows_for(classifier, dataset, sample, seed, shard)
         if not choice.is_given:
             choice = replace(choice, threat=_default_threat(classifier, search, recipe))

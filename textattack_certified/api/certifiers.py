@@ -12,6 +12,7 @@ from ..runs.jobs import certifier
 from ..runs.options import Options
 from ..stock.choice import DEFAULT_TABLE, ThreatChoice
 from ..support.errors import InputError
+from ..support.pairs import SECOND
 from ..synonyms.transformations import spellings
 from ..threats.evasion.model import HIDDEN_CHARACTERS
 from ..threats.model import ThreatModel
@@ -23,7 +24,10 @@ Texts = Callable[[], Iterable[str]]
 def threat_for(model: Classifier, choice: ThreatChoice, texts: Texts) -> ThreatModel:
     given = model.base if isinstance(model, Adapted) else model
     own = None if given.external else given.threat
-    return choice.resolve(own, lambda: spellings(texts()), model.inner_threat or DEFAULT_TABLE)
+    if choice.change is not None and not model.threat.change:
+        raise InputError("--change is for pairs of texts. Name their two columns with --pair.")
+    threat = choice.resolve(own, lambda: spellings(texts()), model.inner_threat or DEFAULT_TABLE)
+    return threat.on_pairs(choice.change or SECOND) if model.threat.change else threat
 
 
 def certifier_for(
@@ -58,6 +62,8 @@ def _bound_of_external(model: Classifier, options: Options) -> str:
     bound = options.bound
     if bound is None and options.fewest:
         return EXHAUSTIVE
+    if model.threat.change and bound != EXHAUSTIVE:
+        raise InputError("Only an audit can take pairs. Give --bound exhaustive --max-swaps 1.")
     if bound is not None and bound in model.bounds:
         return bound
     problem = "Choose a --bound for" if bound is None else f"--bound {bound} does not apply to"

@@ -24,6 +24,7 @@ def certify(
     seed: int = 0,
     shard: str | None = None,
     text_column: Column | Sequence[Column] | None = None,
+    pair: str | Sequence[Column] | None = None,
     label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
@@ -37,6 +38,7 @@ def certify(
     table_format: str | None = None,
     skip_phrases: bool = False,
     max_swaps: int | None = None,
+    change: str | None = None,
     bound: str | None = None,
     fewest: bool = False,
     budget: int | None = None,
@@ -61,7 +63,7 @@ def certify(
 
     Args:
         model, data, out, sample, seed, shard, progress: As for `predict`.
-        text_column, label_column, label_map, encoding, sheet, labels: As for `predict`.
+        text_column, pair, label_column, label_map, encoding, sheet, labels: As for `predict`.
         flag, threshold: As for `predict`. Only the texts to flag then have an attacker.
         normalise: As for `predict`. The threat is then `hidden-characters`, unless you give one.
         threat: Another threat than the model's: a stock recipe such as `pwws` or `deepwordbug`,
@@ -73,6 +75,7 @@ def certify(
         table_format: The layout of that file, where it could be read in two ways.
         skip_phrases: Leave out, and count, the file's synonyms that are not one word.
         max_swaps: Allow at most this many swaps in a text.
+        change: Which text of a pair may change: `first`, `second` (the default) or `both`.
         bound: `exhaustive`, with `max_swaps`, for any deterministic model. A TextCNN also takes
             `ibp`, `window` or `exact`, its default, each of which proves more than the last.
             A model from elsewhere needs `exhaustive`, `smoothing` or `fewest`.
@@ -104,13 +107,13 @@ def certify(
         (1, 'fine plot, fine cast')
     """
     gate = Gate(min_certified, min_class_certified, min_recall, max_false_alarms)
-    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding)
+    choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding, change)
     options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
     question = Question(flag, threshold, normalise)
     with one_command(progress):
-        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         choice.check_encoding([dataset])
-        classifier = question.model(classifier_of(model, labels))
+        classifier = question.model(classifier_of(model, labels, dataset.is_pair))
         gate.check_fits(question.flag_in(classifier) is not None)
         rows = rows_for(classifier, dataset, sample, seed, shard)
         job = certifier_for(classifier, question, choice, options, rows.texts)

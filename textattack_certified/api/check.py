@@ -13,7 +13,7 @@ from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, read_config
 from ..results.shards import read_shards, require_all
 from ..results.summary import FIRST_RULES, is_smoothed
-from ..runs.locations import model_source
+from ..runs.locations import model_source, with_prefix
 from ..support.console import showing_progress
 
 if TYPE_CHECKING:  # What `check` loads must be trusted, and a model in a folder needs none of this.
@@ -80,7 +80,7 @@ def examine(
 
 
 def _model_source(folder: Path, summary: Summary, model: ModelLike | None) -> ModelSource:
-    if model is None:
+    if (model := with_prefix(model)) is None:
         model = model_source(summary["model"], folder)
         if not isinstance(model, str):
             return model

@@ -19,8 +19,11 @@ def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
         return find_model(model if isinstance(model, str) else Path(model))
     # The run may have named the classes of a model that has no names.
     described = {**summary["model"], **summary["model"].get("base", {})}
-    named = described["folder"] is None and all(isinstance(x, str) for x in described["labels"])
-    classifier = classifier_of(model, described["labels"] if named else None)
+    labels = described["labels"]
+    named = described["folder"] is None and labels != list(range(len(labels)))
+    classifier = classifier_of(
+        model, labels if named else None, "change" in summary["threat_model"]
+    )
     if classifier.external and is_smoothed(summary):
         return None  # The results are about its smoothed copy, whose noise the summary describes.
     return Path(classifier.folder) if classifier.folder else classifier

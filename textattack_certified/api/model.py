@@ -19,6 +19,7 @@ from ..models.methods import external_classifier
 from ..results import Record
 from ..runs.job import Job
 from ..runs.jobs import predictor
+from ..runs.locations import with_prefix
 from ..runs.options import Options
 from ..smoothing.limits import refuse_typos
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
@@ -224,8 +225,9 @@ def load(source: PathLike) -> Model:
     """Open a model. A folder's files must match their checksums, and none of them is run.
 
     Args:
-        source: A folder that `train` wrote, the Hugging Face Hub id of one, `hf:NAME` for any
-            Hugging Face sequence classifier, or a Python file that defines `model`, which is run.
+        source: A folder that `train` wrote, the Hugging Face Hub id of one, `hf:NAME` or
+            `hf:NAME@REVISION` for any Hugging Face sequence classifier, a PEFT adapter's folder,
+            a classifier in ONNX, or a Python file that defines `model`, which is run.
 
     Raises:
         InputError: The model is missing, damaged, or of a later format.
@@ -278,15 +280,20 @@ def smooth(
     return Model(smoothed(base, chosen))
 
 
-def classifier_of(model: Any, labels: Sequence[Label] | None = None) -> Classifier:
+def classifier_of(
+    model: Any, labels: Sequence[Label] | None = None, pairs: bool = False
+) -> Classifier:
     """A model of ours as it is. Anything else is the user's, and is only ever called."""
+    model = with_prefix(model)
     file = ModelFile(model) if is_model_file(model) else None
     classifier = _own_model(file.model if file else model)
     if classifier is None:
-        return file.external(labels) if file else external_classifier(model, labels)
-    if labels is not None and list(labels) != classifier.labels.values:
+        classifier = (
+            file.external(labels, pairs) if file else external_classifier(model, labels, pairs)
+        )
+    elif labels is not None and list(labels) != classifier.labels.values:
         raise needless_labels(classifier.labels.values)
-    return classifier
+    return classifier.for_pairs() if pairs else classifier
 
 
 def _own_model(model: object) -> Classifier | None:

@@ -23,6 +23,7 @@ def predict(
     seed: int = 0,
     shard: str | None = None,
     text_column: Column | Sequence[Column] | None = None,
+    pair: str | Sequence[Column] | None = None,
     label_column: Column | None = None,
     label_map: LabelMap | None = None,
     encoding: str | None = None,
@@ -39,7 +40,7 @@ def predict(
     """Classify texts. A text's answer depends neither on the other texts nor on the threads.
 
     Args:
-        model: A `Model`, a model's folder, `hf:NAME`, a `transformers` pipeline, a pair (model,
+        model: A `Model`, anything that `load` takes, a `transformers` pipeline, a pair (model,
             tokenizer), a TextAttack `ModelWrapper`, a fitted scikit-learn pipeline, or a function
             from a list of texts to scores: rows in the classes' order, or dictionaries by class.
         data: A file, a folder or a name such as `imdb:test`; or a list of texts or of (text,
@@ -49,6 +50,8 @@ def predict(
         seed: Seeds the sample and a smoothed model's votes.
         shard: `"I/N"` does only the I-th of N equal parts.
         text_column: The texts' column, by name or by number from 1. Several are joined.
+        pair: The two columns of a pair of texts, such as `"premise,hypothesis"`. A TextAttack data
+            set with two inputs, or a list of ((first, second), label), needs no such keyword.
         label_column: The labels' column, or `"none"` to ignore labels.
         label_map: Renames the data's labels: a dictionary, or `"FROM=TO,FROM=TO"`.
         encoding: The code page, such as `cp1252`, of any data or table that is not Unicode.
@@ -74,9 +77,9 @@ def predict(
     options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
     question = Question(flag, threshold, normalise)
     with one_command(progress):
-        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet)
+        dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         ThreatChoice(encoding=encoding).check_encoding([dataset])
-        classifier = question.model(classifier_of(model, labels))
+        classifier = question.model(classifier_of(model, labels, dataset.is_pair))
         rows = rows_for(classifier, dataset, sample, seed, shard)
         job = question.job(predictor(classifier, options), classifier, options)
         return run_job(job, rows, out)

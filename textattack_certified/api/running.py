@@ -28,7 +28,8 @@ def rows_for(
     model: Classifier, dataset: Dataset, sample: int | None, seed: int, shard: str | None
 ) -> Selection:
     """The rows to work on, unless the model would read them in another way."""
-    refuse_joined_pair(model.given, dataset.text_columns)
+    if not dataset.is_pair:
+        refuse_joined_pair(model.given, dataset.text_columns)
     dataset.longest_text = model.longest_text
     return Selection(dataset, model.labels, sample, seed, shard)
 

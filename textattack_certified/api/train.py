@@ -22,6 +22,10 @@ Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
 # Hugging Face's loading, NLTK's WordNet and the limits on BLAS's threads all keep state for the
 # whole process, which two runs would change under each other.
 _ONE_AT_A_TIME = RLock()
+_NO_PAIRS = (
+    "No recipe can take pairs of texts. Train a model for them elsewhere, and audit it with "
+    "--bound exhaustive. To train on the two joined, give --text-column A,B."
+)
 
 
 def train(
@@ -83,6 +87,8 @@ def train(
             f"vectors= takes a name or a path, not a {type(vectors).__name__}. Write the vectors "
             "to a text file, with a word and its numbers on each line, and give its path."
         )
+    if "pair" in settings:
+        raise InputError(_NO_PAIRS)
     inputs = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
     settings |= {key: _name_of(value) for key, value in inputs.items() if value is not None}
     of_a_filter = {"flag": plain_value(flag), "false_alarms": false_alarms}
@@ -113,6 +119,8 @@ def train(
         datasets = [
             Dataset(each, text_column, label_column, label_map, encoding, sheet) for each in sources
         ]
+        if any(dataset.is_pair for dataset in datasets):
+            raise InputError(_NO_PAIRS)
         if not getattr(checked, "unlabelled", None):
             choice.check_encoding(datasets)
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from textattack.attack_results import SkippedAttackResult, SuccessfulAttackResult
+from textattack.constraints.pre_transformation import InputColumnModification
 from textattack.shared import AttackedText, logger
 
 from ..data.item import Item
@@ -20,7 +22,9 @@ from ..runs.jobs import predictor
 from ..runs.options import Options
 from ..smoothing.jobs import VOTING_KEYS
 from ..smoothing.votes import generator
+from ..stock.attack_recipes import BAD_CHARACTERS
 from ..support.errors import InputError, brief, nearest
+from ..support.pairs import BOTH, FIRST, SECOND, SEPARATOR, texts_of
 from ..threats.evasion.model import EVASION
 from ..threats.model import ThreatModel
 from .stock import describe_attack, stock_attack
@@ -65,6 +69,8 @@ class AttackJob(Job[Classifier]):
             else:
                 with _seeded("", self.seed):
                     self._attack = stock_attack(recipe, model)
+                if threat.change:
+                    self._keep_to(threat.change)
                 self.settings |= describe_attack(self._attack)
         finally:
             logger.setLevel(level)
@@ -72,6 +78,20 @@ class AttackJob(Job[Classifier]):
         if hasattr(search_method, "pop_size"):
             self.settings["population"] = search_method.pop_size
             self.settings["iterations"] = search_method.max_iters
+
+    def _keep_to(self, change: str) -> None:
+        """A recipe's own rule goes by the columns' names, and so does not apply to ours."""
+        if self._recipe == BAD_CHARACTERS:
+            raise InputError(f"{BAD_CHARACTERS} disguises one text, and cannot take pairs.")
+        if change != BOTH:
+            fixed = InputColumnModification([FIRST, SECOND], {FIRST, SECOND} - {change})
+            self._attack.pre_transformation_constraints.append(fixed)
+
+    def _example(self, text: str) -> Any:
+        """Our searches take a pair as one string, and a stock recipe as two columns."""
+        if self._recipe and self.threat.change:
+            return OrderedDict(zip((FIRST, SECOND), texts_of(text), strict=True))
+        return str(text)
 
     def _own_attack(
         self, search: str, budget: int | None, use: Any, use_threshold: float | None
@@ -108,7 +128,7 @@ class AttackJob(Job[Classifier]):
             return self.record(item, own, verdict)
         try:
             with _seeded(item.text, self.seed):
-                result = self._attack.attack(item.text, own)
+                result = self._attack.attack(self._example(item.text), own)
         except Exception as error:  # One text must not end the run.
             self._attack.clear_cache()
             if self._recipe and self._has_nothing_to_change(item.text):
@@ -122,7 +142,12 @@ class AttackJob(Job[Classifier]):
             else:
                 details["error"] = "the wrapper's small vote gets the text wrong, so no search ran"
         elif isinstance(result, SuccessfulAttackResult):
-            found = result.perturbed_result.attacked_text.text
+            changed = result.perturbed_result.attacked_text
+            found = (
+                SEPARATOR.join(changed.tokenizer_input)
+                if len(changed.column_labels) > 1
+                else changed.text
+            )
             return self._success(item, own, found, details)
         elif finding := getattr(self._attack.search_method, "record", None):
             details |= {key: value for key, value in finding.details.items() if key != "threats"}
@@ -130,7 +155,7 @@ class AttackJob(Job[Classifier]):
 
     def _has_nothing_to_change(self, text: str) -> bool:
         """Most stock searches fail on a text without words, or with stop words alone."""
-        attacked = AttackedText(text)
+        attacked = AttackedText(self._example(text))
         return not (attacked.words and self._attack.get_indices_to_order(attacked)[0])
 
     def _success(self, item: Item, own: int | None, found: str, details: dict[str, Any]) -> Record:

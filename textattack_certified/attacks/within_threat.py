@@ -120,7 +120,8 @@ class _ThreatAttack(AttackRecipe):
 
 def _split_once(text: AttackedText, threat: ThreatModel) -> AttackedText:
     covered = threat.reason_not_covered(text.text) is None
-    return SpanText.of(text, threat.words) if covered else text
+    # TextAttack's own words would be those of both texts of a pair.
+    return SpanText.of(text, threat.words) if covered or threat.change else text
 
 
 class GeneticAttack(_ThreatAttack):

@@ -7,7 +7,7 @@ import torch
 from textattack.models.wrappers import ModelWrapper
 
 from ..models.base import Classifier
-from ..support.errors import InputError
+from ..support.pairs import Pair
 
 Input = str | tuple[str, ...]
 
@@ -22,7 +22,12 @@ class Wrapper(ModelWrapper):
         self.model = model
 
     def __call__(self, text_input_list: Sequence[Input], **kwargs: Any) -> torch.Tensor:
-        return torch.from_numpy(self.model.scores([self._one(text) for text in text_input_list]))
+        model = self.model
+        if model.given.external and not all(isinstance(text, str) for text in text_input_list):
+            scores = model.for_pairs().scores([Pair.of(*texts) for texts in text_input_list])
+        else:
+            scores = model.scores([self._one(text) for text in text_input_list])
+        return torch.from_numpy(scores)
 
     def get_grad(self, text_input: Input) -> dict[str, Any]:
         ids, gradient = self.model.gradient(self._one(text_input))
@@ -33,11 +38,4 @@ class Wrapper(ModelWrapper):
 
     def _one(self, text: Input) -> str:
         """TextAttack gives several columns as a tuple. A model of ours reads them joined."""
-        if isinstance(text, str):
-            return text
-        if self.model.given.external:
-            raise InputError(
-                f"{self.model.name} was given a pair of texts, which is not supported. Use "
-                "TextAttack's own wrapper for it."
-            )
-        return "\n".join(text)
+        return text if isinstance(text, str) else "\n".join(text)

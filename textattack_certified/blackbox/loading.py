@@ -5,20 +5,21 @@ from typing import Any
 
 from ..support.errors import InputError
 from ..support.huggingface import inherits, is_transformers_model
-from .huggingface import HuggingFaceClassifier, PipelineClassifier
+from .huggingface.classifier import HuggingFaceClassifier
+from .huggingface.pipeline import PipelineClassifier
 from .model import BlackBox
 from .wrapped import WrappedClassifier
 
 
-def external_classifier(model: Any, labels: Any = None) -> BlackBox:
-    """`labels` names the classes of a model that has no names, in the order of its scores."""
+def external_classifier(model: Any, labels: Any = None, pairs: bool = False) -> BlackBox:
+    """`labels` names the classes of a model that has none. With `pairs`, it is probed with those."""
     if isinstance(model, str | os.PathLike):
         return HuggingFaceClassifier.load(str(model).removeprefix("hf:"), labels)
     if inherits(model, "Pipeline"):
         return PipelineClassifier(model, labels)
     if isinstance(model, tuple | list) and len(model) == 2:
         return HuggingFaceClassifier.of_pair(*_model_and_tokenizer(*model), labels)
-    return WrappedClassifier(model, labels)
+    return WrappedClassifier(model, labels, pairs)
 
 
 def _model_and_tokenizer(first: Any, second: Any) -> tuple[Any, Any]:

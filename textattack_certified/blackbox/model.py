@@ -1,5 +1,6 @@
 """What all classifiers from elsewhere share: their class names, and the reading of their scores."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
@@ -14,6 +15,7 @@ from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
+from ..support.pairs import SECOND, texts_of
 from ..threats.model import ThreatModel
 from ..threats.table import SynonymTable
 from .identity import LiveIdentity
@@ -36,6 +38,7 @@ class BlackBox(Classifier):
     # Whether it is known to give a text several labels or none, and whether it gives logits.
     is_multi_label = False
     gives_logits = False
+    _reads_pairs = False
 
     def __init__(self, labels: Labels, name: str, identity: str | LiveIdentity) -> None:
         """`identity` is a fingerprint of all that decides the answers, where there can be one."""
@@ -43,6 +46,15 @@ class BlackBox(Classifier):
         self.name = name
         self._live = identity if isinstance(identity, LiveIdentity) else None
         self.fingerprint = identity.token if isinstance(identity, LiveIdentity) else identity
+
+    def for_pairs(self) -> "BlackBox":
+        paired = copy.copy(self)
+        paired._reads_pairs = True
+        paired.threat = self.threat.on_pairs(SECOND)
+        return paired
+
+    def _texts_in(self, string: str) -> tuple[str, ...]:
+        return texts_of(string) if self._reads_pairs else (string,)
 
     @abstractmethod
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
@@ -117,19 +129,19 @@ def given_labels(labels: Any, classes: int) -> Labels:
     """The user's `labels=`, which may be a list, an array, a tensor or a column of a frame."""
     if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
         raise InputError(
-            f"labels= is a {type(labels).__name__}. Give a list with one name for each class, in "
+            f"--labels is a {type(labels).__name__}. Give a list with one name for each class, in "
             "the order of the model's scores."
         )
     values = [_plain_label(label) for label in labels]
     if len(values) != classes:
         raise InputError(
-            f"labels= has {len(values)} names, and the model has {classes} classes. Give one name "
+            f"--labels has {len(values)} names, and the model has {classes} classes. Give one name "
             "for each class, in the order of its scores."
         )
     named = Labels(values)
     for index, value in enumerate(values):
         if named.index(value) != index:
-            raise InputError(f"labels= has {excerpt(value)} twice. Give each class its own name.")
+            raise InputError(f"--labels has {excerpt(value)} twice. Give each class its own name.")
     return named
 
 
@@ -137,5 +149,7 @@ def _plain_label(label: Any) -> Label:
     """NumPy's and torch's scalars as Python's, which results can store."""
     value = label.tolist() if hasattr(label, "tolist") else label
     if not isinstance(value, Label):
-        raise InputError(f"labels= holds {excerpt(label)}. A class's name is a string or a number.")
+        raise InputError(
+            f"--labels holds {excerpt(label)}. A class's name is a string or a number."
+        )
     return value

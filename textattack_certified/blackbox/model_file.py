@@ -40,10 +40,10 @@ class ModelFile:
             )
         self.model = defined[variable]
 
-    def external(self, labels: Sequence[Label] | None) -> Classifier:
+    def external(self, labels: Sequence[Label] | None, pairs: bool) -> Classifier:
         """The file's model as one from elsewhere, with an identity so that its runs resume."""
         digest = self._digest()
-        classifier = external_classifier(self.model, labels)
+        classifier = external_classifier(self.model, labels, pairs)
         classifier.name = self._source
         if digest is not None:
             classifier.identify(digest)

@@ -28,7 +28,7 @@ def refuse_joined_pair(model: Classifier, columns: Sequence[str]) -> None:
     may_be_pair = model.takes_pairs and unnamed and not any(map(_HEADING_COLUMN.search, columns))
     if is_pair or may_be_pair:
         raise InputError(
-            f"{model.name} may read the columns {' and '.join(columns)} as a pair of texts, which "
-            "is not supported: on the two joined it would be another model. If it does read one "
-            "text, join them into one column as you do in use, and give that column."
+            f"{model.name} may read the columns {' and '.join(columns)} as a pair of texts, and "
+            "on the two joined it would be another model. Name them with --pair. If it does read "
+            "one text, join them into one column as you do in use, and give that column."
         )

@@ -43,7 +43,9 @@ class SmoothedBlackBox(SubstitutionSmoothed):
 
     def describe(self) -> dict[str, Any]:
         base = self._base.describe()
+        commit = {"commit": base["commit"]} if "commit" in base else {}
         return super().describe() | {
+            **commit,
             "fingerprint": self._fingerprint_over(base["fingerprint"]),
             "identified": base.get("identified", True),
             "noise": self._describe_noise(),

@@ -21,6 +21,7 @@ from ..support.huggingface import (
     is_multi_label,
     is_transformers_model,
 )
+from ..support.pairs import texts_of
 from ..support.parallel.processes import processes
 from ..threats.model import ThreatModel
 from .estimators import estimator_scores, predicts_several_labels
@@ -51,8 +52,9 @@ class WrappedClassifier(BlackBox):
 
     kind = "wrapper"
 
-    def __init__(self, wrapper: Any, labels: Any = None) -> None:
+    def __init__(self, wrapper: Any, labels: Any = None, pairs: bool = False) -> None:
         self._wrapper = wrapper
+        self._reads_pairs = pairs
         self._call = estimator_scores(wrapper) or wrapper
         if not callable(self._call):
             hint = "Fit it, or pass its predict_proba." if hasattr(wrapper, "fit") else ACCEPTED
@@ -112,7 +114,7 @@ class WrappedClassifier(BlackBox):
         scores = np.empty((len(texts), self._columns))
         with full_precision(self._device):
             for first in range(0, len(texts), batch_size):
-                batch = list(texts[first : first + batch_size])
+                batch = self._inputs(texts[first : first + batch_size])
                 rows = slice(first, first + len(batch))
                 scores[rows] = _as_rows(self._array(self._call(batch)), scores[rows].shape)
         self._watch_order(scores)
@@ -121,6 +123,10 @@ class WrappedClassifier(BlackBox):
         if self.gives_logits:
             return logit_as_two_classes(scores)
         return _probability_as_two_classes(scores)
+
+    def _inputs(self, texts: Sequence[str]) -> list[Any]:
+        """A pair is a tuple, as TextAttack passes it."""
+        return list(map(texts_of, texts) if self._reads_pairs else texts)
 
     def _array(self, output: Any) -> Array:
         if self._classes and (rows := named_rows(output)):
@@ -152,7 +158,8 @@ class WrappedClassifier(BlackBox):
         tokenizer = self._wrapper.tokenizer
         declared = tokenizer.model_max_length
         limit = _WRAPPER_TOKENS if declared == int(1e30) else declared
-        return words_cut_by_tokenizer(text, tokenizer, {"truncation": True, "max_length": limit})
+        options = {"truncation": True, "max_length": limit}
+        return words_cut_by_tokenizer(self._texts_in(text), tokenizer, options)
 
     def move_to(self, device: str) -> None:
         """TextAttack's wrappers keep a torch module in `model`, and send their inputs after it."""
@@ -191,7 +198,7 @@ class WrappedClassifier(BlackBox):
     def _first_call(self, count: int) -> Any:
         try:
             with full_precision(self._device):
-                return self._call([_PROBE_TEXT] * count)
+                return self._call(self._inputs([_PROBE_TEXT] * count))
         except InputError:
             raise
         except Exception as error:
@@ -201,8 +208,9 @@ class WrappedClassifier(BlackBox):
                     f"A bare {name} cannot read texts. Pass it with its tokenizer, as the pair "
                     "(model, tokenizer), or pass a pipeline or hf:NAME."
                 ) from None
+            given = "pairs, each a tuple," if self._reads_pairs else "texts"
             raise InputError(
-                f"Calling the {name} with a list of texts failed ({brief(error)}). {ACCEPTED}"
+                f"Calling the {name} with a list of {given} failed ({brief(error)}). {ACCEPTED}"
             ) from error
 
 

@@ -23,6 +23,7 @@ from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
 from ..support.label_values import Label
+from ..support.pairs import Pair
 from ..support.sampling import Sampler, parse_shard
 from ..threats.model import RULES_VERSION
 from ..threats.stored import read_threat
@@ -129,6 +130,8 @@ def _check_record(record: Record, summary: Summary, judges: Judges, outcome: Out
     def reason_against(claimed: Record) -> str | None:
         if claimed.verdict not in _VERDICTS_OF[summary["command"]]:
             return f"{summary['command']} makes no such record"
+        if isinstance(claimed.text, Pair) != bool(judges[0].threat.change):
+            return "a run's records are all of pairs, or all of single texts"
         try:
             flag, classes = summary["settings"].get("flag"), summary["model"]["labels"]
             aimed_at = claimed.prediction if claimed.label is None else claimed.label

@@ -55,6 +55,8 @@ def checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource)
         if source is not None:
             compare(summary, source.describe(), summary["threat_model"]["words"])
         return part(adapting_method().checker)(summary, threat, source)
+    if threat.change:
+        raise NotThisModel("the results are about pairs, which the model cannot take")
     try:
         config = read_config(source)
         compare(summary, config, config["threat_model"]["words"])

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ..reporting.analysis.counterexamples import in_pieces, swaps_in
 from ..reporting.analysis.covering import describe_outside, find_cover
-from ..reporting.collected import Results, rules_in_words, threat_of
+from ..reporting.collected import Results, records_of, rules_in_words, threat_of
 from ..reporting.tables.text import CLASSES_SHOWN, TextTable, class_table, one_line
 from ..reporting.wording import (
     caveats,
@@ -110,7 +110,7 @@ def _each_attacker(found: Figures) -> None:
 
 
 def _outside_the_threat(results: Results) -> None:
-    outside = [record for record in results if "outside_threat" in record.details]
+    outside = [record for record in records_of(results) if "outside_threat" in record.details]
     if outside:
         recipe = results.summary["settings"]["recipe"]
         counts = len(outside), results.summary["verdicts"]["falsified"]
@@ -119,7 +119,7 @@ def _outside_the_threat(results: Results) -> None:
 
 
 def _first_predictions(results: Results) -> None:
-    for record in islice(results, _PREDICTIONS_SHOWN):
+    for record in islice(records_of(results), _PREDICTIONS_SHOWN):
         start = one_line(record.text)[:_CHARACTERS_SHOWN]
         line((f"{_prediction(record):12} ", "bold"), start)
     if len(results) > _PREDICTIONS_SHOWN:

@@ -13,16 +13,18 @@ Json = Annotated[bool, Option("--json", help="Print only the summary, as JSON.")
 ModelArgument = Annotated[
     str,
     Argument(
-        metavar="MODEL", help="A folder from train, the Hub id of one, hf:NAME or a model.py."
+        metavar="MODEL",
+        help="A folder from train, the Hub id of one, hf:NAME[@REVISION], a PEFT adapter, an ONNX "
+        "model or a model.py.",
     ),
 ]
 Command = Callable[..., None]
 
 # Groups of options that go together.
 COLUMNS = "text_column label_column label_map encoding sheet"
-ROWS = f"sample seed shard {COLUMNS}"
+ROWS = f"sample seed shard {COLUMNS} pair"
 THREAT = "threat synonyms table_format skip_phrases"
-QUESTION = "flag threshold normalise"
+QUESTION = "labels flag threshold normalise"
 VOTING = "confidence votes max_votes"
 
 
@@ -44,6 +46,9 @@ _OPTIONS = {
     "seed": _value(int, "S", "Seeds the sample, the votes and the attacks.", 0),
     "shard": _value(str, "I/N", "Do only the I-th of N equal parts."),
     "text_column": _value(list[str], "NAME", "The texts' column, or its number. A,B joins two."),
+    "pair": _value(list[str], "FIRST,SECOND", "The two columns of a pair of texts."),
+    "change": _value(str, "TEXT", "Of a pair: first, second or both. [default: second]"),
+    "labels": _value(str, "A,B", "Name the classes of a model that has no names, in its order."),
     "label_column": _value(str, "NAME", "The labels' column, its number, or none."),
     "label_map": _value(list[str], "FROM=TO,...", "Rename the data's labels."),
     "encoding": _value(str, "NAME", "The code page of data or a table that is not Unicode."),

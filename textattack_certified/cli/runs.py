@@ -4,6 +4,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from ..labels import number_if_whole
 from ..support.errors import InputError
 from .options import QUESTION, ROWS, THREAT, VOTING, Json, ModelArgument, as_keywords, taking
 
@@ -18,7 +19,7 @@ def predict(model: ModelArgument, as_json: Json = False, **options: Any) -> None
     "data text out",
     QUESTION,
     THREAT,
-    "max_swaps bound fewest budget device",
+    "max_swaps change bound fewest budget device",
     VOTING,
     ROWS,
     "min_certified min_class_certified min_recall max_false_alarms progress",
@@ -32,7 +33,7 @@ def certify(model: ModelArgument, as_json: Json = False, **options: Any) -> None
     "data out search recipe",
     QUESTION,
     THREAT,
-    "max_swaps budget use use_threshold",
+    "max_swaps change budget use use_threshold",
     VOTING,
     ROWS,
     "progress",
@@ -50,7 +51,11 @@ def _run(command: str, model: str, as_json: bool, options: dict[str, Any]) -> No
         either = "" if command == "attack" else ", or one text with --text, but not both"
         raise InputError(f"Give texts with --data{either}.")
     if text is not None:
+        if keywords["pair"]:
+            raise InputError("--pair names two columns of --data, and --text has none.")
         keywords["data"] = [text]
+    if keywords["labels"] is not None:
+        keywords["labels"] = list(map(number_if_whole, keywords["labels"].split(",")))
 
     from ..reporting.gate import GateError
     from . import display

@@ -27,6 +27,7 @@ def train(
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N. A GPU is used unasked.")
     ] = None,
+    pair: Annotated[str | None, Option(hidden=True)] = None,
     as_json: o.Json = False,
     **options: Any,
 ) -> None:
@@ -42,7 +43,7 @@ def train(
     if isinstance(keys.get("data"), list):
         raise InputError("--set takes one source of data. List several in a recipe file.")
     given = {key: options.pop(key) for key in ("data", "synonyms", "flag", "false_alarms")}
-    given |= {"vectors": vectors, "seed": seed}
+    given |= {"vectors": vectors, "seed": seed, "pair": pair}
     given["threat"] = ",".join(options.pop("threat") or ()) or None
     keys |= {key: value for key, value in given.items() if value is not None}
     for key, value in pairs:

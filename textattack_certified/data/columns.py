@@ -31,6 +31,7 @@ class Columns:
         skip: The number of title and header rows, blank ones aside.
         header: The columns' names.
         answer: The column in which Prodigy says whether the annotator accepted the label.
+        is_pair: Whether the two `texts` stay apart.
     """
 
     texts: Sequence[int]
@@ -40,6 +41,7 @@ class Columns:
     skip: int
     header: Sequence[str] | None
     answer: int | None
+    is_pair: bool
 
 
 def column_titles(header: Sequence[str] | None, columns: Sequence[int], joiner: str) -> str:
@@ -64,7 +66,13 @@ def choose_columns(table: Table, options: ReadOptions) -> Columns:
     body = sample[skip:]
     chooser = _Chooser(table.where(sample[skip - 1].place) if skip else table.name, header, body)
 
-    texts = [column for choice in options.text_columns for column in chooser.given_texts(choice)]
+    option = "--pair" if options.is_pair else "--text-column"
+    texts = [at for choice in options.text_columns for at in chooser.given_texts(choice, option)]
+    is_pair = options.is_pair or (table.has_pairs and not texts)
+    if options.is_pair and not len(texts) == len(set(texts)) == 2:
+        raise InputError("--pair takes two different columns, as in --pair premise,hypothesis.")
+    if is_pair:
+        texts = texts or [0, 1]
     label = None
     if options.label_column is not None:
         label = chooser.given(options.label_column, "--label-column")
@@ -78,11 +86,11 @@ def choose_columns(table: Table, options: ReadOptions) -> Columns:
 
     chosen = texts if label is None else [*texts, label]
     if len(set(chosen)) < len(chosen):
-        raise InputError("--text-column and --label-column name the same column twice. Change one.")
+        raise InputError(f"{option} and --label-column name the same column twice. Change one.")
     width = max(chooser.named_width(), max(chosen) + 1)
     answer = None if label is None else chooser.answer
     unread = [c for c in range(width) if c not in (*chosen, answer) and column_values(body, c)]
-    return Columns(texts, label, unread, width, skip, header, answer)
+    return Columns(texts, label, unread, width, skip, header, answer, is_pair)
 
 
 def _sample(table: Table) -> list[Row]:
@@ -129,10 +137,10 @@ class _Chooser:
             return False
         return sum(map(is_number, self._values[column])) < max(len(self._body), 2)
 
-    def given_texts(self, choice: str) -> list[int]:
+    def given_texts(self, choice: str, option: str) -> list[int]:
         """`A,B` is two columns, unless one has that very name."""
         parts = [choice] if plain_name(choice) in self._names else choice.split(",")
-        return [self.given(part, "--text-column") for part in parts]
+        return [self.given(part, option) for part in parts]
 
     def given(self, choice: str, option: str) -> int:
         """The column with this name, or else with this number from 1."""
@@ -198,7 +206,9 @@ class _Chooser:
         if role == "label":
             other_way = "pass --label-column none"
         else:
-            other_way = f"join them with --text-column {','.join(str(c + 1) for c in columns)}"
+            numbers = ",".join(str(column + 1) for column in columns)
+            other_way = f"join them with --text-column {numbers}"
+            other_way += f". For a model of pairs, pass --pair {numbers}" * (len(columns) == 2)
         raise InputError(
             f"{self._where}: either column {self._listed(columns)} could be the {role}. "
             f"Pick one with --{role}-column, or {other_way}."

@@ -9,6 +9,7 @@ from ..labels import Label, label_key, number_if_whole, plain_value
 from ..support.console import note
 from ..support.errors import InputError, excerpt
 from ..support.limits import MAX_TEXT_CHARACTERS
+from ..support.pairs import FIRST, SECOND, SEPARATOR, Pair
 from ..tabular.rows import Row, is_blank
 from ..tabular.unpacking import file_stamp
 from ..tabular.workbooks import Unreadable
@@ -47,8 +48,10 @@ class Dataset:
             A TO that is empty, or None, means no label.
         encoding: The code page of a text file that is not Unicode. Other sources pay it no heed.
         sheet: A workbook's sheet, by name or by number from 1.
+        pair: Two columns, given as for `text_column`. Each example's text is then a `Pair`.
 
     Attributes:
+        is_pair: Whether the texts are pairs, by `pair` or by the source's own form.
         reads_text: Whether the source is text files, to which `encoding` may apply.
         class_names: Where the labels are class numbers that the source has names for, those names.
         spellings: For each label so far, what the source wrote before `label_map` renamed it.
@@ -66,10 +69,12 @@ class Dataset:
         label_map: str | Sequence[str] | Mapping[Any, Label | None] | None = None,
         encoding: str | None = None,
         sheet: str | int | None = None,
+        pair: str | Sequence[str | int] | None = None,
     ) -> None:
-        options = ReadOptions(text_column, label_column, label_map, encoding, sheet)
+        options = ReadOptions(text_column, label_column, label_map, encoding, sheet, pair)
         self._table = table = flattened(open_source(source, options), options)
         self._columns = columns = choose_columns(table, options)
+        self.is_pair = columns.is_pair
         self.name = table.name
         self.where = table.where
         self.reads_text = table.reads_text
@@ -97,12 +102,17 @@ class Dataset:
         return [header[at] if header else str(at + 1) for at in self._columns.texts]
 
     def describe_columns(self) -> dict[str, Any]:
-        """The `names` of the columns, and the place among them of the `text` and the `label`."""
+        """The columns' `names`, and the places of the `text`, a pair's `second` and the `label`."""
         columns = self._columns
-        if not columns.header or self._table.layout:
-            return {"names": ["text", "label"], "text": 0, "label": 1}
-        names = list(columns.header[: columns.width])
-        return {"names": names, "text": columns.texts[0], "label": columns.label}
+        names, texts, label = columns.header, columns.texts, columns.label
+        if names and not self._table.layout:
+            names = list(names[: columns.width])
+        elif self.is_pair:
+            names, texts, label = [FIRST, SECOND, "label"], [0, 1], 2
+        else:
+            names, texts, label = ["text", "label"], [0], 1
+        second = {SECOND: texts[1]} if self.is_pair else {}
+        return {"names": names, "text": texts[0], **second, "label": label}
 
     def may_have_changed(self) -> bool:
         """False only for a file that has not been written or replaced since it was opened."""
@@ -228,8 +238,17 @@ class Dataset:
 
     def _text(self, cells: Sequence[Any], place: int | str) -> str:
         parts = [cells[column] for column in self._columns.texts]
-        parts = [part for part in parts if not is_blank(part)] or parts[:1]
-        text = " ".join([self._text_part(part, place) for part in parts])
+        if self.is_pair:
+            first, second = (self._text_part(part, place) for part in parts)
+            text: str = Pair.of(first, second)
+            if SEPARATOR.strip() in first + second:
+                raise InputError(
+                    f"{self.where(place)}: a text has U+2016 followed by U+2060, which is what "
+                    "keeps the two of a pair apart. Take one of those characters out."
+                )
+        else:
+            parts = [part for part in parts if not is_blank(part)] or parts[:1]
+            text = " ".join([self._text_part(part, place) for part in parts])
         longest = self.longest_text
         return checked_text(text, self.where(place), longest) if len(text) > longest else text
 

@@ -13,6 +13,7 @@ class ReadOptions:
 
     Attributes:
         text_columns: One entry for each time that the option was given. An entry may be `A,B`.
+        is_pair: Whether those are a pair's columns, and are not to be joined.
         ignore_labels: Whether the label column was given as `none`. `label_column` is then None.
         label_map: The new label for the `label_key` of each old one.
         column_names: Every `plain_name` that the options may refer to.
@@ -25,8 +26,12 @@ class ReadOptions:
         label_map: object,
         encoding: object,
         sheet: object,
+        pair: object = None,
     ) -> None:
-        self.text_columns = [str(column) for column in _as_list(text_column)]
+        self.is_pair = pair is not None
+        if self.is_pair and text_column is not None:
+            raise InputError("--pair and --text-column both name the texts. Leave out one.")
+        self.text_columns = [str(column) for column in _as_list(text_column) + _as_list(pair)]
         label_column = _only_value(label_column, "--label-column")
         self.ignore_labels = label_column is not None and label_column.lower() == "none"
         self.label_column = None if self.ignore_labels else label_column

@@ -102,6 +102,9 @@ class Adapted(Classifier):
         flagged = odds[0] / sum(odds)
         return flagged if own == self.flag else (1 - flagged) * scores[own] / others.sum()
 
+    def for_pairs(self) -> Classifier:
+        return self if self.threat.change else super().for_pairs()
+
     def input_keys(self, texts: Sequence[str]) -> Sequence[str]:
         return self.base.input_keys(self._read(texts))
 

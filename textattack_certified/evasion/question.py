@@ -31,6 +31,10 @@ class Question:
     def model(self, base: Classifier, normaliser: Normaliser | None = None) -> Classifier:
         """The model whose answers the run is about."""
         flag = self._flag_of(base)
+        if self.normalise and base.threat.change:
+            raise InputError(
+                "--normalise is for single texts, and cannot take pairs. Leave it out."
+            )
         if self.normalise and normaliser is None:
             from ..threats.evasion.lookalikes import installed_normaliser
 

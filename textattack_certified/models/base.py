@@ -83,6 +83,13 @@ class Classifier(ABC):
         """Raise `InputError` if it is known not to choose one class for each text."""
         return None
 
+    def for_pairs(self) -> "Classifier":
+        """This model, reading each string as the two texts of a pair."""
+        raise InputError(
+            f"{self.name} is a {self.kind} model, which cannot take pairs of texts. Give a model "
+            "that was trained on pairs, or join the two texts with --text-column A,B."
+        )
+
     def with_threshold(self, flag: int, probability: float) -> "Classifier | None":
         """A model of this kind that gives class `flag` from just that probability on, or None."""
         return None
@@ -170,8 +177,8 @@ def margins(scores: Array, own: int) -> Array:
 
 def needless_labels(names: object) -> InputError:
     return InputError(
-        f"labels= is for a model without class names, and this one has {names}. Leave it out, "
-        "or rename the data's with label_map=."
+        f"--labels is for a model without class names, and this one has {names}. Leave it out, "
+        "or rename the data's with --label-map."
     )
 
 

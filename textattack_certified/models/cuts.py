@@ -1,7 +1,8 @@
 """How many of a long text's words a model never reads."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ..support.huggingface import encodable
@@ -24,15 +25,14 @@ def words_past_the_cut(text: str, read: Callable[[str], object], side: str = "ri
     return bisect_left(range(1, len(spans) + 1), True, key=is_noticed)
 
 
-def words_cut_by_tokenizer(text: str, tokenizer: Any, options: dict[str, Any]) -> int:
-    """The same for a Hugging Face tokenizer that is called with these options."""
+def words_cut_by_tokenizer(texts: Sequence[str], tokenizer: Any, options: dict[str, Any]) -> int:
+    """The same for a Hugging Face tokenizer that is called with a text or a pair, and `options`."""
+    texts = list(map(encodable, texts))
 
-    def read(text: str) -> list[int]:
-        return tokenizer(encodable(text), **options)["input_ids"]
+    def read(place: int, text: str) -> list[int]:
+        return tokenizer(*texts[:place], text, *texts[place + 1 :], **options)["input_ids"]
 
-    if not options:
+    if not options or len(tokenizer(*texts, verbose=False)["input_ids"]) <= len(read(0, texts[0])):
         return 0
-    uncut = tokenizer(encodable(text), verbose=False)["input_ids"]
-    if len(uncut) <= len(read(text)):
-        return 0
-    return words_past_the_cut(text, read, tokenizer.truncation_side)
+    side = tokenizer.truncation_side
+    return sum(words_past_the_cut(text, partial(read, at), side) for at, text in enumerate(texts))

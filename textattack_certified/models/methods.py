@@ -66,9 +66,11 @@ def adapting_method() -> Method:
     return next(method for method in methods() if method.adapter)
 
 
-def external_classifier(model: object, labels: Sequence[Label] | None = None) -> Any:
+def external_classifier(
+    model: object, labels: Sequence[Label] | None = None, pairs: bool = False
+) -> Any:
     """`hf:NAME` or any object of the user's as a `Classifier`, which only ever calls it."""
-    return part(adapting_method().adapter)(model, labels)
+    return part(adapting_method().adapter)(model, labels, pairs)
 
 
 def model_name(kind: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, overload
 
-from ..results import RECORDS, Record, read_records
+from ..results import RECORDS, Record, for_users, read_records
 from ..results.consistency import recount
 from ..results.shards import Shards, are_all_there, read_shards, require_all, shard_count
 from ..results.types import Summary
@@ -87,8 +87,10 @@ class Results(Sequence[Record]):
 
     def __iter__(self) -> Iterator[Record]:
         if self._loaded is not None:
-            yield from self._loaded
-            return
+            return iter(self._loaded)
+        return map(for_users, self._read())
+
+    def _read(self) -> Iterator[Record]:
         count = 0
         for record in merge_records(read_records(folder / RECORDS) for folder in self._folders):
             count += 1
@@ -197,6 +199,11 @@ class LoadedResults(Results):
 
 def folders_of(results: Results) -> list[Path]:
     return results._folders
+
+
+def records_of(results: Results) -> Iterator[Record]:
+    """With each pair as one string, which is how threats take it."""
+    return results._read()
 
 
 def threat_of(results: Results) -> ThreatModel:

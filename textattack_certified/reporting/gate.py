@@ -8,7 +8,7 @@ from ..results.types import Accuracies, FilterFigures, Summary
 from ..runs.advice import LEAST_SHARE_OF_TEXTS
 from ..runs.coverage import coverage_of
 from ..support.errors import InputError, excerpt
-from .collected import Results, threat_of
+from .collected import Results, records_of, threat_of
 
 _CLASSES_NAMED = 5
 _LEAST_SHARE_LABELLED = 0.5
@@ -148,7 +148,7 @@ def _idle_attacker(results: Results) -> str | None:
         labelled = one_sided["texts_to_flag"]
     if labelled < len(results):
         labels = [one_sided["flag"]] if one_sided else results.summary["model"]["labels"]
-        texts = (record.text for record in results if record.label in labels)
+        texts = (record.text for record in records_of(results) if record.label in labels)
         coverage = coverage_of(threat_of(results), texts)
     for name, counts in coverage.items():
         if counts["changeable_texts"] < LEAST_SHARE_OF_TEXTS * labelled:

@@ -11,6 +11,7 @@ from ..runs.stored_names import short_name
 from ..support.errors import InputError, excerpt
 from .collected import folders_of
 from .evaluations import Evaluation
+from .wording import which_text
 
 # A key is a string or a path. `Mapping` would not take `dict[str, str]` for a union of the two.
 Names = Mapping[Any, str] | Sequence[str] | str
@@ -21,7 +22,10 @@ def assign_names(evaluations: Sequence[Evaluation], names: Names) -> None:
     """Set each evaluation's `name`, `data` and `group`, and each run's `threat_name`."""
     own_runs = [run for each in evaluations for run in each.own_runs]
     runs = [part for run in own_runs for part in (run, *run.by_attacker)]
-    threats = [(run.threat_key[0], run.threat_summary["table"]) for run in runs]
+    threats = [
+        (run.threat_key[0], run.threat_summary["table"] + which_text(run.threat_summary))
+        for run in runs
+    ]
     datasets = [run.summary["data"] for run in own_runs]
     data = [(each["fingerprint"], each["name"]) for each in datasets]
     data_paths = [(each["fingerprint"], path) for each in datasets for path in known_paths(each)]

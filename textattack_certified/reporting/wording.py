@@ -8,9 +8,12 @@ import regex
 from ..results import Record
 from ..results.summary import is_smoothed
 from ..results.types import Figures, FilterFigures, Summary, ThreatDescription
+from ..support.pairs import BOTH
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _DISGUISE_SHOWN = 400
+# The stock recipes that leave no column of a pair alone.
+_CHANGE_BOTH = ("pwws", "deepwordbug", "pruthi", "faster-alzantot")
 _ONE_SIDED = ("recall", "certified_recall", "attacked_recall", "false_alarms")
 
 
@@ -96,9 +99,16 @@ def threat_in_words(summary: Summary) -> str:
         parts = ["each of " + "; ".join(map(_attacker_in_brief, threat["attackers"]))]
     else:
         parts = [_attacker_in_brief(threat)]
+    parts.append(which_text(threat).removeprefix(", "))
     if confidence := summary["settings"].get("confidence"):
         parts.append(f"{confidence * 100:g}% confidence for each text")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))
+
+
+def which_text(threat: ThreatDescription) -> str:
+    """What follows the name of a threat over pairs."""
+    change = threat.get("change")
+    return "" if change is None else ", both texts" if change == BOTH else f", {change} text"
 
 
 def is_more_than_a_table(attacker: ThreatDescription) -> bool:
@@ -163,5 +173,11 @@ def caveats(summary: Summary, verdict: str | None = None) -> list[str]:
         said.append(
             f"A certificate against {_either(sparing)} holds only where the attack's stop "
             "list, which is NLTK's for a stock recipe, contains the one stored with the results."
+        )
+    changing_both = [name for name in rules if name in _CHANGE_BOTH]
+    if changing_both and threat.get("change", BOTH) != BOTH and verdicts.get("certified"):
+        said.append(
+            f"These certificates are about the {threat['change']} text of each pair. Run by "
+            f"TextAttack, {_either(changing_both)} changes both: to cover that, give --change both."
         )
     return said

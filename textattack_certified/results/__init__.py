@@ -1,7 +1,7 @@
 """Verdicts and records. A folder of results holds the records of one run, and its summary."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, TypedDict, cast
 
 from ..support.files import damaged
 from ..support.label_values import Label
+from ..support.pairs import Pair, as_list, from_list
 
 RECORDS = "records.jsonl"
 SUMMARY = "summary.json"
@@ -104,7 +105,7 @@ class Record:
 
     Args:
         index: The text's row among the examples of the data, from 0.
-        text: The text, as it was read.
+        text: The text, as it was read. For a pair, this and `counterexample` are lists of two.
         label: Its true class as the model spells it, or None if the data gives none.
         prediction: The model's class, or None where a smoothed model abstained.
         verdict: None from `predict`.
@@ -144,7 +145,7 @@ class Record:
             >>> tac.Record(0, "Good", 1, 1, details={"probability": 0.9}).to_dict()
             {'index': 0, 'text': 'Good', 'label': 1, 'prediction': 1, 'probability': 0.9}
         """
-        line = {
+        line: dict[str, Any] = {
             "index": self.index,
             "text": self.text,
             "label": self.label,
@@ -152,13 +153,27 @@ class Record:
         }
         if self.verdict is not None:
             line |= {"verdict": self.verdict.value, "counterexample": self.counterexample}
-        return {**line, **self.details}
+        line |= self.details
+        return _with_texts(line, as_list) if isinstance(self.text, Pair) else line
 
     def __repr__(self) -> str:
         values = {part.name: getattr(self, part.name) for part in fields(self)}
         values["details"] = without_tree(self.details)
         shown = ", ".join(f"{name}={value!r}" for name, value in values.items())
         return f"Record({shown})"
+
+
+def _with_texts(line: Mapping[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """A record's line, with `convert` applied to its text and to each counterexample."""
+    texts = {key: convert(line[key]) for key in ("text", "counterexample") if line.get(key)}
+    if threats := line.get("threats"):
+        texts["threats"] = {name: _with_texts(found, convert) for name, found in threats.items()}
+    return {**line, **texts}
+
+
+def for_users(record: Record) -> Record:
+    """With lists for the strings of a pair."""
+    return _record_of(record.to_dict()) if isinstance(record.text, Pair) else record
 
 
 def without_tree(entries: Mapping[str, Any]) -> dict[str, Any]:
@@ -221,8 +236,14 @@ def records_by_attacker(record: Record) -> dict[str, Record]:
 
 def parse_record(line: bytes) -> Record:
     content = json.loads(line)
+    if isinstance(content["text"], list):
+        content = _with_texts(content, from_list)
     if not isinstance(content["index"], int) or not isinstance(content["text"], str):
         raise TypeError("a record has a whole number as its index, and a text")
+    return _record_of(content)
+
+
+def _record_of(content: dict[str, Any]) -> Record:
     verdict = content.pop("verdict", None)
     return Record(
         index=content.pop("index"),

@@ -62,6 +62,7 @@ class ModelDescription(TypedDict):
     history: NotRequired[list[dict[str, Any]]]
     origin: NotRequired[dict[str, Any] | None]
     hf_folder: NotRequired[str]  # Where the files of `hf:FOLDER` are.
+    commit: NotRequired[str]  # Of a model from the Hugging Face Hub.
     identified: NotRequired[bool]  # False for a Python object, which no fingerprint identifies.
     noise: NotRequired[dict[str, Any]]  # Of a model that was smoothed without training.
     # Of a model behind a normaliser or a threshold: the model given, and what was added to it.
@@ -78,6 +79,7 @@ class ThreatDescription(TypedDict):
     phrases_left_out: NotRequired[int]
     rules: NotRequired[dict[str, Any]]
     disguise: NotRequired[str]
+    change: NotRequired[str]  # In a run over pairs, and only there.
     attackers: NotRequired[list["ThreatDescription"]]
 
 

@@ -1,6 +1,5 @@
 """How much of the texts a threat model can change. What it cannot change is always robust."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -18,12 +17,12 @@ def coverage_of(threat: ThreatModel, texts: Iterable[str]) -> Coverage:
     tests = {each.name: lru_cache(_WORDS_REMEMBERED)(each.can_change) for each in threat.attackers}
     keys = ("changeable_texts", "changeable_words", "sampled_words")
     coverage = {name: dict.fromkeys(keys, 0) for name in tests}
-    word = re.compile(threat.words.pattern)
     for number, text in enumerate(texts):
         sampled = threat.words.split(text) if number < TEXTS_SAMPLED else []
         for name, can_change in tests.items():
             counts = coverage[name]
-            counts["changeable_texts"] += any(can_change(match[0]) for match in word.finditer(text))
+            matches = threat.words.matches(text)
+            counts["changeable_texts"] += any(can_change(match[0]) for match in matches)
             counts["changeable_words"] += sum(map(can_change, sampled))
             counts["sampled_words"] += len(sampled)
     return coverage

@@ -10,6 +10,19 @@ from typing import Any
 from ..models.storage import read_config
 from ..support.errors import InputError
 from ..support.files import cache_folder, fingerprint
+from ..threats.table import TABLE
+
+ADAPTER_CONFIG = "adapter_config.json"
+
+
+def with_prefix(source: Any) -> Any:
+    """`hf:PATH` for the path of a PEFT adapter or of a model in ONNX. Anything else stays."""
+    if not isinstance(source, str | os.PathLike) or os.path.exists(Path(source, TABLE)):
+        return source
+    path = Path(source)
+    patterns = (ADAPTER_CONFIG, "*.onnx", "onnx/*.onnx")
+    is_folder = os.path.isdir(path) and any(any(path.glob(each)) for each in patterns)
+    return f"hf:{path}" if is_folder or (path.suffix == ".onnx" and path.is_file()) else source
 
 
 def paths_file(described: Mapping[str, Any]) -> Path:
@@ -33,9 +46,11 @@ def model_source(described: Mapping[str, Any], results: Path) -> Path | str | No
     name = described["name"]
     stored = described.get("folder") or described.get("hf_folder")
     if stored is None:
+        if commit := described.get("commit"):
+            name = f"{name.partition('@')[0]}@{commit}"
         return name if name.startswith("hf:") and "noise" not in described else None
     paths = [results / stored, *known_paths(described), stored, name]
-    places = [Path(path).resolve() for path in paths if os.path.isdir(path)]
+    places = [Path(path).resolve() for path in paths if os.path.exists(path)]
     if not places:
         raise InputError(
             f"The model of these results, {name}, is no longer where the run found it. "

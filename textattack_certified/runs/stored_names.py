@@ -60,7 +60,7 @@ def stored_model(described: dict[str, Any], results: Path) -> dict[str, Any]:
     stored = stored_data(described)
     name = described["name"]
     key, place = "folder", described["folder"]
-    if name.startswith(_HUGGING_FACE) and os.path.isdir(name.removeprefix(_HUGGING_FACE)):
+    if name.startswith(_HUGGING_FACE) and os.path.exists(name.removeprefix(_HUGGING_FACE)):
         key, place = "hf_folder", name.removeprefix(_HUGGING_FACE)
     if place is None:
         return stored

@@ -45,6 +45,7 @@ class ThreatChoice:
     table_format: str | None = None
     skip_phrases: bool = False
     encoding: str | None = None
+    change: str | None = None
 
     def __post_init__(self) -> None:
         if self.synonyms is not None and self.threat is not None:

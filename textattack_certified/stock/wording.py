@@ -2,6 +2,7 @@
 
 from string import ascii_letters
 
+from ..support.pairs import BOTH, FIRST, SECOND
 from ..threats.evasion.model import EVASION, HIDDEN_CHARACTERS, Disguise
 from ..threats.model import ThreatModel
 from ..threats.rules import Rules
@@ -24,6 +25,12 @@ _DISGUISES = {
         "Every character may be disguised, by hidden characters, case, accents, spaces, "
         "punctuation or ASCII look-alikes, and any text may be put before and after."
     ),
+}
+_WHOSE = {
+    None: "a text's",
+    FIRST: "the first text's",
+    SECOND: "the second text's",
+    BOTH: "a pair's",
 }
 _SKIPPED = {
     (True, False): "the first",
@@ -67,7 +74,8 @@ def _swaps_in_words(attacker: ThreatModel) -> str:
         changes.append(f"a typo of one edit ({edits})")
     cap = attacker.max_swaps
     words = "Any number" if cap is None else f"Up to {cap}"
-    return f"{words} of a text's words may each become {' or '.join(changes)}{_spared(rules)}."
+    whose = _WHOSE[attacker.change]
+    return f"{words} of {whose} words may each become {' or '.join(changes)}{_spared(rules)}."
 
 
 def edit_in_words(edit: Edit) -> str:

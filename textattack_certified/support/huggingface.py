@@ -1,7 +1,8 @@
 """Loading and inspecting Hugging Face models, with messages that say what to do when that fails."""
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,10 @@ _POSITION_TABLES = (
 )
 # A tokenizer without a limit has a model_max_length of 1e30.
 _NO_LIMIT = 10**9
+_LOG_IN = (
+    " If it is gated or private, ask for access on its page, and log in with `hf auth login` or "
+    "set HF_TOKEN."
+)
 
 
 @contextmanager
@@ -43,42 +48,67 @@ def _loading(problem: str, remedy: str) -> Iterator[Any]:
     transformers.logging.set_verbosity_error()
     try:
         yield transformers
+    except InputError:
+        raise
     except Exception as error:  # Missing or damaged files raise many kinds, and plain ones too.
         raise InputError(f"{problem} ({brief(error)}). {remedy}") from None
     finally:
         transformers.logging.set_verbosity(verbosity)
 
 
-def load_pretrained(name: str, *, classifier: bool = False, instead: str = "") -> tuple[Any, Any]:
-    """A float32 model in evaluation mode, and its tokenizer. No code of the model's own is run.
+class Source:
+    """A model's files: a local folder, or `NAME` or `NAME@REVISION` on the Hugging Face Hub.
 
-    `classifier` loads the model with its classification head, and refuses one that has none.
     `instead` ends the advice that is given if loading fails.
-    """
-    problem = f"Could not load the Hugging Face model '{name}'"
-    remedy = (
-        f"Check the name and the network, or give a local folder that holds the model{instead}."
-    )
-    options = {"trust_remote_code": False, "cache_dir": model_cache(name)}
-    with _loading(problem, remedy) as hub:
-        config = hub.AutoConfig.from_pretrained(name, **options)
-    if classifier:
-        check_is_classifier(config, f"'{name}'", config.architectures or [])
-    with _loading(problem, remedy) as hub:
-        loader = hub.AutoModelForSequenceClassification if classifier else hub.AutoModel
-        model, info = loader.from_pretrained(name, output_loading_info=True, **options)
-    if classifier and info["missing_keys"]:
-        raise InputError(
-            f"'{name}' has no trained classification layer (it lacks "
-            f"{sorted(info['missing_keys'])[0]}), so its answers would be random. "
-            "Give a model that was fine-tuned for text classification."
-        )
 
-    problem = f"'{name}' has no tokenizer that can be loaded"
-    remedy = f"Save the model's tokenizer beside it, with tokenizer.save_pretrained{instead}."
-    with _loading(problem, remedy) as hub:
-        tokenizer = hub.AutoTokenizer.from_pretrained(name, **options)
-    return model.float().eval(), tokenizer
+    Attributes:
+        options: For each `from_pretrained`. They let no code of the model's own run.
+        commit: The one that the files come from, once `file` has fetched one from the Hub.
+    """
+
+    def __init__(self, name: str, instead: str = "") -> None:
+        self.is_local = os.path.exists(name)
+        self.name, _, revision = (name, "", "") if self.is_local else name.partition("@")
+        self.options: dict[str, Any] = {"revision": revision or None}
+        self.options |= {"trust_remote_code": False, "cache_dir": model_cache(self.name)}
+        self.commit: str | None = None
+        self._given = name
+        self._instead = instead
+
+    def loading(self) -> AbstractContextManager[Any]:
+        remedy = f"Check the name and the network, or give a local folder that holds the model{self._instead}."
+        if not self.is_local:
+            remedy += _LOG_IN
+        return _loading(f"Could not load the Hugging Face model '{self._given}'", remedy)
+
+    def file(self, name: str) -> str | None:
+        """Its path, if there is one. All later files come from the same commit as this."""
+        with self.loading() as hub:
+            options = self.options | {"_raise_exceptions_for_missing_entries": False}
+            path = hub.utils.cached_file(self.name, name, **options)
+        if path and not self.is_local:
+            self.commit = self.options["revision"] = Path(path).parent.name
+        return path
+
+    def config(self) -> Any:
+        with self.loading() as hub:
+            return hub.AutoConfig.from_pretrained(self.name, **self.options)
+
+    def tokenizer(self) -> Any:
+        problem = f"'{self._given}' has no tokenizer that can be loaded"
+        remedy = (
+            f"Save the model's tokenizer beside it, with tokenizer.save_pretrained{self._instead}."
+        )
+        with _loading(problem, remedy) as hub:
+            return hub.AutoTokenizer.from_pretrained(self.name, **self.options)
+
+
+def load_pretrained(name: str, *, instead: str = "") -> tuple[Any, Any]:
+    """A float32 encoder in evaluation mode, and its tokenizer. See `Source` for the arguments."""
+    source = Source(name, instead)
+    with source.loading() as hub:
+        model = hub.AutoModel.from_pretrained(source.name, **source.options)
+    return model.float().eval(), source.tokenizer()
 
 
 def check_is_classifier(config: Any, name: str, architectures: Sequence[str]) -> None:
@@ -128,6 +158,8 @@ def position_limit(model: Any) -> int | None:
 
     A pipeline reads past the length that a tokenizer or a configuration merely declares.
     """
+    if hasattr(model, "max_tokens"):  # An ONNX graph shows no tables.
+        return model.max_tokens
     parts = chain(model.named_modules(), model.named_buffers())
     has_table = any(name.rpartition(".")[2] in _POSITION_TABLES for name, _ in parts)
     return token_limit(model) if has_table or model.config.model_type == "mpt" else None

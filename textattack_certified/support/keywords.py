@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_SWITCHES = ("by-threat", "fewest", "normalise", "overwrite", "skip-phrases")
+_SWITCHES = ("by-data", "by-threat", "fewest", "normalise", "overwrite", "skip-phrases")
 # After a flag, these words go on with the sentence. Any other is the flag's value.
 _PROSE = (
-    "a|allows|alone|and|are|both|cannot|does|for|if|is|names|needs|of|one|or|renames|runs|takes|"
-    "that|the|to"
+    "a|allows|alone|and|are|both|cannot|does|for|has|holds|if|is|names|needs|of|one|or|renames|"
+    "runs|takes|that|the|to"
 )
 _QUOTED = r"`[^`]*`|(?<!\w)'[^']*'(?!\w)|textattack-certified \w+ [^.()]*--[^.()]*"
 _VALUE = rf"""(?!(?:{_PROSE})\b(?!=))(?:'[^']*'|"[^"]*"|[^\s()]*[^\s.,;:()])"""

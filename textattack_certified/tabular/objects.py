@@ -3,10 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, brief, excerpt
+from ..support.pairs import FIRST, SECOND
 from ..support.user_code import run_file
 from .rows import Row, Table, table_of_columns, table_of_items
 
@@ -42,10 +44,18 @@ def object_table(source: Any, name: str = "the data") -> Table:
             "or of (text, label) pairs, a pandas frame or a data set."
         )
     items = source.tolist() if hasattr(source, "tolist") else list(source)
-    if items and all(isinstance(item, list | tuple) and len(item) == 2 for item in items):
+    if items and all(map(_has_two, items)):
+        if all(_has_two(texts) and isinstance(texts[0], str) for texts, _ in items):
+            flat = [(*texts, label) for texts, label in items]
+            table = table_of_items(name, lambda: enumerate(flat), "row", [FIRST, SECOND, "label"])
+            return replace(table, has_pairs=True)
         order = ["text", "label"] if isinstance(items[0][0], str) else ["label", "text"]
         return table_of_items(name, lambda: enumerate(items), "row", order)
     return table_of_items(name, lambda: enumerate(items), "row")
+
+
+def _has_two(item: object) -> bool:
+    return isinstance(item, list | tuple) and len(item) == 2
 
 
 def _datasets_table(dataset: Any, name: str) -> Table:
@@ -68,6 +78,7 @@ def _textattack_table(dataset: Any, name: str) -> Table:
     items = [{**inputs, "label": label} for inputs, label in pairs]
     table = table_of_items(name, lambda: enumerate(items), "row")
     table.class_names = {"label": _textattack_class_names(dataset)}
+    table.has_pairs = bool(pairs) and len(pairs[0][0]) == 2
     return table
 
 

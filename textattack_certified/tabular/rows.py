@@ -36,6 +36,7 @@ class Table:
         remarks: Sentences for the user on how the source was read.
         path: The file that the rows are read from, if there is just one.
         reads_text: Whether they come from a user's text files, to which an encoding applies.
+        has_pairs: Whether the source says that its first two columns are a pair of texts.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     path: Path | None = None
     reads_text: bool = False
+    has_pairs: bool = False
 
     def where(self, place: int | str) -> str:
         return place if isinstance(place, str) else f"{self.name}, {self.unit} {place}"

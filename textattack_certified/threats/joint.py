@@ -46,6 +46,9 @@ class JointThreat(ThreatModel):
     def split_with(self, marks: bool) -> ThreatModel:
         return joined([member.split_with(marks) for member in self.members])
 
+    def on_pairs(self, change: str) -> ThreatModel:
+        return joined([member.on_pairs(change) for member in self.members])
+
     @cached_property
     def changes_fingerprint(self) -> str:
         return fingerprint(sorted(member.describe()["fingerprint"] for member in self.members))
@@ -89,7 +92,8 @@ def joined(threats: Sequence[ThreatModel]) -> ThreatModel:
         return members[0]
     caps = [member.max_swaps for member in members if member.max_swaps is not None]
     cap = max(caps) if len(caps) == len(members) else None
-    return JointThreat(_merged([member.table for member in members]), cap, marks, None, members)
+    table = _merged([member.table for member in members])
+    return JointThreat(table, cap, marks, None, members, change=members[0].change)
 
 
 def _merged(tables: Sequence[SynonymTable]) -> SynonymTable:

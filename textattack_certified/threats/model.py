@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, filterfalse
 from typing import Any, ClassVar
 
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint
+from ..support.pairs import CHANGES, FIRST, SECOND, texts_of
 from .rules import MAX_EDITED_LENGTH, Rules
 from .swaps import Swap, fewest_swaps, swaps_between
 from .table import SynonymTable
@@ -20,6 +21,7 @@ from .words import Splitter, fold_case, has_chinese, has_marks, recase, recase_t
 RULES_VERSION = 3
 # How the reason starts when a text has a word that a transformation's table knows nothing about.
 NEVER_ASKED = "the transformation was never asked about"
+FIXED_TEXT = "it changes the text of the pair that the threat leaves alone"
 
 _COLUMN_MARKER = "<SPLIT>"
 _BRACKETED = re.compile(r"<([^\s<>]+)>")
@@ -31,6 +33,7 @@ class ThreatModel:
 
     They are its synonyms in `table` and what `rules` add, unless `rules` spare the word.
     With `marks`, combining marks stay inside words, where TextAttack would split at them.
+    Over pairs, `change` says which of the two texts has `words`. The cap is for the whole pair.
     """
 
     # Whether the attacker also disguises characters. See `evasion/model.py`.
@@ -39,6 +42,7 @@ class ThreatModel:
     max_swaps: int | None = None
     marks: bool = False
     rules: Rules | None = None
+    change: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         cap = self.max_swaps
@@ -96,6 +100,13 @@ class ThreatModel:
             )
         return self if marks == self.marks else replace(self, marks=marks)
 
+    def on_pairs(self, change: str) -> "ThreatModel":
+        if change not in CHANGES:
+            raise InputError(f"--change is one of {', '.join(CHANGES)}, and not {excerpt(change)}.")
+        if self.disguises:
+            raise InputError(f"{self.name} disguises one text, and cannot take pairs. Swap words.")
+        return replace(self, change=change)
+
     def varied(self, table: SynonymTable | None, max_swaps: int | None) -> "ThreatModel":
         """The same way of splitting words, with another table or cap where one is given."""
         if table is None or (table is self.table and self.is_table):
@@ -104,7 +115,7 @@ class ThreatModel:
 
     @property
     def words(self) -> Splitter:
-        return splitter(self.marks)
+        return splitter(self.marks, "", self.change)
 
     def splitter(self, punctuation: str) -> Splitter:
         """The same words, and each of these punctuation marks as a token that no swap changes."""
@@ -113,9 +124,10 @@ class ThreatModel:
     @cached_property
     def changes_fingerprint(self) -> str:
         """Of all that decides what a word may become."""
-        if self.rules is None:
-            return self.table.fingerprint
-        return fingerprint([self.table.fingerprint, self.rules.to_json()])
+        changes = self.table.fingerprint
+        if self.rules:
+            changes = fingerprint([changes, self.rules.to_json()])
+        return fingerprint([changes, self.change]) if self.change else changes
 
     def describe(self) -> dict[str, Any]:
         """The `threat_model` entry of a summary or of a model's config."""
@@ -129,6 +141,8 @@ class ThreatModel:
         }
         if self.table.phrases_left_out:
             described["phrases_left_out"] = self.table.phrases_left_out
+        if self.change:
+            described["change"] = self.change
         if self.rules:
             described["rules"] = self.rules.describe()
         return described
@@ -204,6 +218,9 @@ class ThreatModel:
                 if swap.new not in self.candidates(swap.old):
                     source = "in the table" if self.is_table else f"a change of {self.name}"
                     return f"{excerpt(swap.old)} -> {excerpt(swap.new)} is not {source}"
+            fixed = {FIRST: 1, SECOND: 0}.get(self.change or "")
+            if fixed is not None and texts_of(original)[fixed] != texts_of(changed)[fixed]:
+                return FIXED_TEXT
             return "more than single words were changed"
         if self.max_swaps is not None and len(swaps) > self.max_swaps:
             return f"{len(swaps)} swaps are more than the cap of {self.max_swaps}"

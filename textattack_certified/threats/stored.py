@@ -34,6 +34,8 @@ def read_threat(folder: Path, described: Mapping[str, Any]) -> ThreatModel:
     path = folder / TABLE
     try:
         threat = threat_from_json(json.loads(path.read_bytes()), described)
+        if "change" in described:
+            threat = threat.on_pairs(described["change"])
         found = threat.describe()
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         raise damaged(path, "it is missing or cannot be read") from None

@@ -3,8 +3,10 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
+
+from ..support.pairs import FIRST, SECOND, SEPARATOR
 
 Span = tuple[int, int]
 
@@ -69,16 +71,38 @@ class Splitter:
     def split(self, text: str) -> list[str]:
         return self._token.findall(text)
 
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        return self._token.finditer(text)
+
     def spans(self, text: str) -> list[Span]:
-        return [match.span() for match in self._token.finditer(text)]
+        return [match.span() for match in self.matches(text)]
 
     def is_word(self, text: str) -> bool:
         return self._word.fullmatch(text) is not None
 
 
+class PairSplitter(Splitter):
+    """Finds the words of one text of a pair. The other is a gap, which no swap changes."""
+
+    def __init__(self, marks: bool, change: str) -> None:
+        super().__init__(marks)
+        self._change = change
+
+    def split(self, text: str) -> list[str]:
+        return [match[0] for match in self.matches(text)]
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        if (middle := text.find(SEPARATOR)) < 0:
+            return self._token.finditer(text)
+        start, stop = (0, middle) if self._change == FIRST else (middle, len(text))
+        return self._token.finditer(text, start, stop)
+
+
 @cache
-def splitter(marks: bool = False, punctuation: str = "") -> Splitter:
-    return Splitter(marks, punctuation)
+def splitter(marks: bool = False, punctuation: str = "", change: str | None = None) -> Splitter:
+    return (
+        PairSplitter(marks, change) if change in (FIRST, SECOND) else Splitter(marks, punctuation)
+    )
 
 
 def has_chinese(text: str) -> bool:

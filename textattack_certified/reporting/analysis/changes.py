@@ -6,7 +6,7 @@ from typing import TypedDict
 from ...results import Verdict
 from ..evaluations import Evaluation, OwnRun
 from ..wording import counted
-from .counterexamples import RecordTexts
+from .counterexamples import RecordTexts, texts_of_record
 
 _LEVEL = 0.05
 
@@ -49,12 +49,7 @@ def _compared(pairs: list[tuple[Evaluation, OwnRun]]) -> ChangeRow:
         for run in (first, second)
     )
     lost = [
-        LostCertificate(
-            index=each.index,
-            text=each.text,
-            verdict=str(each.verdict),
-            counterexample=each.counterexample,
-        )
+        LostCertificate(**texts_of_record(each), verdict=str(each.verdict))
         for each in second.records
         if each.index in before and each.index not in after
     ]

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple, TypedDict
 
-from ...results import Record
+from ...results import Record, for_users
 from ...threats.model import Swap, ThreatModel, swaps_between
+from ...threats.words import splitter
 from ..evaluations import Evaluation, ReportedRun
 
 _SWAPS_LISTED = 15
@@ -14,8 +15,13 @@ _WORDS_LISTED = 10
 
 class RecordTexts(TypedDict):
     index: int
-    text: str
-    counterexample: str | None
+    text: str | list[str]
+    counterexample: str | list[str] | None
+
+
+def texts_of_record(record: Record) -> RecordTexts:
+    shown = for_users(record)
+    return {"index": shown.index, "text": shown.text, "counterexample": shown.counterexample}
 
 
 class SwapRow(TypedDict):
@@ -45,7 +51,7 @@ def swaps_in(record: Record, threat: ThreatModel) -> list[Swap] | None:
         return []
     if any(attacker.disguises for attacker in threat.attackers):
         return None
-    swaps = swaps_between(record.text, record.counterexample, threat.words)
+    swaps = swaps_between(record.text, record.counterexample, splitter(threat.marks))
     # Only the threat can follow a swap that brings marks with it, as `Dr.` and `dont'` do.
     return threat.swaps(record.text, record.counterexample) if swaps is None else swaps
 
@@ -100,10 +106,7 @@ class CommonSwaps:
                 "new": new,
                 "texts": len(examples),
                 "alone": sum(len(example.swaps) == 1 for example in examples),
-                "examples": [
-                    {"index": each.index, "text": each.text, "counterexample": each.counterexample}
-                    for each in records
-                ],
+                "examples": list(map(texts_of_record, records)),
             }
             ranked.append((row, examples[0]))
         ranked.sort(key=lambda pair: (-pair[0]["texts"], -pair[0]["alone"]))

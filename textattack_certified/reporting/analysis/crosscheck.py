@@ -4,6 +4,7 @@ from ...results import Record, Verdict
 from ...runs.jobs import predictor
 from ...runs.options import Options
 from ...support.errors import excerpt
+from ...threats.model import FIXED_TEXT
 from ..evaluations import Evaluation, OwnRun, ReportedRun, example_key
 from ..logs.attribution import model_at_hand
 from ..logs.reading import SAME_ANSWER
@@ -44,6 +45,8 @@ def cross_check(
         threat = f"{whose} threat, {judge.threat_and_cap} (row {record.index}: {why})"
         counts = len(found.outside), len(attack.successes)
         notes.append(describe_outside(*counts, threat, found.cover, attack.attack_recipe))
+        if any(why.endswith(FIXED_TEXT) for _, why in found.outside):
+            notes[-1] += " Only --change both covers changes to either text."
     notes += on_votes
     if same := sum(record.details.get("reason") == SAME_ANSWER for record in attack.records):
         notes.append(f"{same} logged successes left the answer as it was, and count as failures.")

@@ -9,6 +9,7 @@ from typing import Any
 from ...support.console import note
 from ...support.errors import InputError
 from ...support.files.writing import write_output
+from ...support.pairs import SECOND, texts_of
 from ...tabular.delimited import guarded
 from ..evaluations import Evaluation, example_key
 from .counterexamples import successes
@@ -30,7 +31,7 @@ def save_training_data(path: Path, evaluations: list[Evaluation]) -> int:
     found = [(record, _columns(each)) for each in evaluations for _, record in successes(each)]
     columns, *others = [own for _, own in found] or [_columns(evaluations[0])]
     for other in others:
-        if any(other[key] != columns[key] for key in ("names", "text", "label")):
+        if any(other.get(key) != columns.get(key) for key in ("names", "text", SECOND, "label")):
             raise InputError(
                 f"The data sets have different columns, {columns['names']} and {other['names']}, "
                 "so their counterexamples cannot share a file. Report on one at a time."
@@ -44,6 +45,8 @@ def save_training_data(path: Path, evaluations: list[Evaluation]) -> int:
     for text, label in pairs:
         row: list[Any] = [None] * len(columns["names"])
         row[columns["text"]] = text
+        if SECOND in columns:
+            row[columns["text"]], row[columns[SECOND]] = texts_of(text or "")
         row[columns["label"]] = label
         rows.append(row)
 

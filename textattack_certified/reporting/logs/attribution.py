@@ -13,7 +13,7 @@ from ...support.errors import InputError
 from ..collected import folders_of
 from ..evaluations import Evaluation, ReportedRun
 from ..wording import counted
-from .reading import LoggedAttack, as_records, changed_text, text_key
+from .reading import LoggedAttack, as_pairs, as_records, changed_text, text_key
 
 # A log fits a model that made this share of the same predictions. A vote can differ by chance.
 _LEAST_AGREEMENT = 0.99
@@ -41,6 +41,7 @@ class LogMatch:
         self.model = evaluation.model_fingerprint
         known = {text_key(each.text): each for run in evaluation.own_runs for each in run.records}
         first = evaluation.own_runs[0]
+        self.rows = rows = as_pairs(rows) if first.threat.change else rows
         records = as_records(rows, known, first.summary["model"]["labels"], first.threat)
         self.log = ReportedRun(f"log {name}", records)
         self.log.threat = first.threat
@@ -74,8 +75,10 @@ def model_at_hand(evaluation: Evaluation) -> Classifier | None:
             model = load_model(source)
         else:
             labels = described.get("base", described)["labels"]
-            named = all(isinstance(label, str) for label in labels)
+            named = labels != list(range(len(labels)))
             model = external_classifier(source, labels if named else None)
+        if "change" in results.summary["threat_model"]:
+            model = model.for_pairs()
         model = adapted_as_in(described, model)
     except InputError:
         return None
@@ -96,7 +99,7 @@ def attribute(
     matches = [LogMatch(name, rows, each, evaluations) for each in evaluations]
     for match in matches:
         if (match.agrees or match.breaks) and (model := model_of(match.evaluation)):
-            match.replayed = _replayed(match, rows, model)
+            match.replayed = _replayed(match, model)
     agreeing = [match for match in matches if match.agrees]
     if confirmed := [match for match in matches if match.replayed]:
         candidates = [match for match in confirmed if match.breaks] or confirmed
@@ -126,7 +129,7 @@ def attribute(
     return chosen, notes
 
 
-def _replayed(match: LogMatch, rows: list[LoggedAttack], model: Classifier) -> bool:
+def _replayed(match: LogMatch, model: Classifier) -> bool:
     """A proof allows no break. So one that replays is real, and one that does not is another's."""
 
     def answers(texts: list[str]) -> list[int]:
@@ -139,7 +142,7 @@ def _replayed(match: LogMatch, rows: list[LoggedAttack], model: Classifier) -> b
         return [model.labels.values[answer] for answer in found] != logged
     if not match.agrees:
         return False
-    pairs = list(zip(rows, match.log.records, strict=True))
+    pairs = list(zip(match.rows, match.log.records, strict=True))
     for success in (True, False):
         of_kind = [(row, record) for row, record in pairs if row.is_success == success]
         sample = of_kind[:: max(len(of_kind) // _REPLAYED, 1)][:_REPLAYED]

@@ -4,6 +4,7 @@ They have no row numbers and mark swaps with [[ ]], so their rows are matched by
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from ...labels import Label, whole_number
 from ...results import GOAL_ALREADY_MET, Record, Verdict
 from ...support.errors import InputError, excerpt
+from ...support.pairs import Pair
 from ...tabular import delimited
 from ...tabular.decoding import TextFile, detect_encoding
 from ...threats.model import ThreatModel
@@ -28,6 +30,7 @@ _ANSWER_COLUMN = "perturbed_output"
 _RESULT_TYPES = ("successful", "failed", "skipped")
 SAME_ANSWER = "the log calls it a success, but the answer did not change"
 _COLOUR = re.compile(r"<font color = \w+>|</font>|\x1b\[[0-9]+m")
+_HEADING = re.compile(r"\n[^\n:]+: ")
 _WHITESPACE = re.compile(r"\s+")
 
 
@@ -99,6 +102,24 @@ def _plain(text: str) -> str:
     return _COLOUR.sub("", text).replace("<SPLIT>", "\n")
 
 
+def as_pairs(rows: list[LoggedAttack]) -> list[LoggedAttack]:
+    """A log writes each text of a pair after its column's name, which is the same in every row."""
+    headings = Counter(
+        each for row in rows for each in dict.fromkeys(_HEADING.findall(row.original))
+    )
+    if not headings:
+        return rows
+    ((second, _),) = headings.most_common(1)
+
+    def pair(text: str) -> str:
+        first, _, rest = text.partition(second)
+        return Pair.of(first.partition(": ")[2], rest)
+
+    return [
+        row._replace(original=pair(row.original), perturbed=pair(row.perturbed)) for row in rows
+    ]
+
+
 def text_key(text: str) -> str:
     """What a text and its marked form in a log have in common."""
     without_brackets = text.replace("[", "").replace("]", "")
@@ -121,6 +142,7 @@ def as_records(
         match = known.get(text_key(row.original))
         index = match.index if match else number
         text = match.text if match else _unmarked(row.original)
+        text = Pair(text) if isinstance(row.original, Pair) else text
         record = Record(index, text, label(row.truth), label(row.predicted), Verdict.UNKNOWN)
         if row.is_success:
             changed = changed_text(text, row, threat)

@@ -1,0 +1,1 @@
+"""Hugging Face sequence classifiers: as files, as a model with its tokenizer, or as a pipeline."""
