@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from .api.model import Model as Model
     from .api.model import load as load
     from .api.model import smooth as smooth
-    from .api.normalise import normalise as normalise
     from .api.predict import predict as predict
+    from .api.threats import Threat as Threat
+    from .api.threats import normalise as normalise
+    from .api.threats import threat as threat
     from .api.train import train as train
     from .reporting.collected import Results as Results
     from .reporting.gate import GateError as GateError
@@ -37,8 +39,8 @@ _HOMES = {
     "api.check": ("check",),
     "api.export": ("export",),
     "api.model": ("Model", "load", "smooth"),
-    "api.normalise": ("normalise",),
     "api.predict": ("predict",),
+    "api.threats": ("Threat", "normalise", "threat"),
     "api.train": ("train",),
     "reporting.collected": ("Results",),
     "reporting.gate": ("GateError",),

@@ -77,7 +77,15 @@ def test_only_the_threat_model_knows_how_words_are_looked_up():
     """Readers and reports lower-case file names and column names, which are no words of a text."""
     own_rule = re.compile(r"\.lower\b|\.casefold\b|\bSplitter\(")
     others = sources(
-        "threat", "synonyms", "stock", "tabular", "data", "reporting", "support", "cli", "labels.py"
+        "threats",
+        "synonyms",
+        "stock",
+        "tabular",
+        "data",
+        "reporting",
+        "support",
+        "cli",
+        "labels.py",
     )
     found = [path for path, code in others if own_rule.search(code.replace("evidence.lower", ""))]
     assert found == []

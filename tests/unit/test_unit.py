@@ -192,11 +192,9 @@ def test_a_success_on_noise_is_not_a_counterexample(textattack):
 
 
 def test_the_textattack_trainer_uses_the_dr_loss(textattack, tmp_path):
-    from textattack_certified.support.huggingface import load_pretrained
+    from textattack_certified.blackbox.huggingface.saved import load_classifier
 
-    model, tokenizer = load_pretrained(
-        tiny_encoder(tmp_path / "hf", "bert", classes=2), classifier=True
-    )
+    model, tokenizer, _ = load_classifier(tiny_encoder(tmp_path / "hf", "bert", classes=2))
     rows = [(row["text"], int(row["label"] == "positive")) for row in demo_rows("demo:train")[:64]]
     data = textattack.datasets.Dataset(rows)
     calls = []

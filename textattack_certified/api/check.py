@@ -11,6 +11,7 @@ from ..checking.folder import check_run
 from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
 from ..models.storage import CONFIG, read_config
+from ..results.findings import read_finding, save_finding
 from ..results.shards import read_shards, require_all
 from ..results.summary import FIRST_RULES, is_smoothed
 from ..runs.locations import model_source, with_prefix
@@ -37,7 +38,8 @@ def check(
 
     If this returns, each record that it counts as `confirmed` holds, given only what it lists as
     `trusted`, and the summary agrees with the records. For a TextCNN it uses none of the code that
-    found the proofs. docs/guarantee.md lists the code that it does use.
+    found the proofs. docs/guarantee.md lists the code that it does use. The outcome is noted in the
+    results' folder, for a report to show.
 
     Args:
         results: The `Results` of `certify`, `attack` or `predict`, their folder, or the folders of
@@ -76,7 +78,13 @@ def examine(
     require_all(shards)
     folder, summary = next(iter(shards.items()))
     with showing_progress(progress):
-        return check_run(shards, _model_source(folder, summary, model), sample, seed)
+        outcome = check_run(shards, _model_source(folder, summary, model), sample, seed)
+    found = {"holds": not outcome.failures, "confirmed": outcome.confirmed.total()}
+    for folder in shards:
+        # A sample that holds takes back nothing that an earlier check found.
+        if sample is None or outcome.failures or not read_finding(folder, "check"):
+            save_finding(folder, "check", **found, trusted=outcome.trusted)
+    return outcome
 
 
 def _model_source(folder: Path, summary: Summary, model: ModelLike | None) -> ModelSource:

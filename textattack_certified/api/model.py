@@ -59,6 +59,15 @@ class Model:
         """The figures that training logged after each epoch."""
         return [dict(epoch) for epoch in self._classifier.history]
 
+    def vectors(self) -> dict[str, Array]:
+        """A copy of a TextCNN's word vectors, by each word in lower case. `train` takes them.
+
+        Example:
+            >>> tac.load("runs/demo/model").vectors()["good"].ndim
+            1
+        """
+        return self._classifier.word_vectors()
+
     def predict(
         self,
         text: str,

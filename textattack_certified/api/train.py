@@ -1,21 +1,26 @@
 """`train`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
+from typing import TYPE_CHECKING, Any
 
 from ..data.dataset import Dataset
 from ..labels import Label, plain_value
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource
 from ..support.errors import InputError
 from ..synonyms.transformations import WordSource
+from ..synonyms.vectors import checked_vectors
 from ..threats.model import ThreatModel
 from ..training.recipe import load_recipe, own_keys
 from .model import Model, load
 from .running import one_command
 from .sources import Column, DataSource, LabelMap, PathLike
+
+if TYPE_CHECKING:
+    from ..training.additions import LossFunction
 
 # The value of a recipe's key.
 Setting = bool | int | float | str | Sequence[int] | Sequence[str] | None
@@ -39,7 +44,8 @@ def train(
     synonyms: TableSource | None = None,
     table_format: str | None = None,
     skip_phrases: bool = False,
-    vectors: PathLike | None = None,
+    vectors: PathLike | Mapping[str, Any] | None = None,
+    extra_loss: "LossFunction | None" = None,
     sample: int | None = None,
     text_column: Column | Sequence[Column] | None = None,
     label_column: Column | None = None,
@@ -66,7 +72,11 @@ def train(
             recipe's table. Under typos, a TextCNN learns to correct them.
         synonyms: The table to train against, in any form that `certify` takes.
         table_format, skip_phrases: As for `certify`.
-        vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, or `random`.
+        vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, `random`, or a
+            mapping from words to vectors. Those are not rescaled, and the recipe `ibp` freezes them.
+        extra_loss: TextCNN: a function `(vectors, words)` that returns a torch scalar. It is added
+            in each step that trains the embedding. `vectors` is [words, dimensions], and `words`
+            is the same tuple in every step.
         sample: Train on a random sample of this many rows.
         text_column, label_column, label_map, encoding, sheet, progress: As for `predict`.
         overwrite: Replace a model that `out` holds, once the new one is whole. Files that you
@@ -82,11 +92,12 @@ def train(
         ['negative', 'positive']
     """
     choice = ThreatChoice(threat, synonyms, None, table_format, skip_phrases, encoding)
-    if vectors is not None and not isinstance(vectors, str | os.PathLike):
+    if vectors is not None and not isinstance(vectors, str | os.PathLike | Mapping):
         raise InputError(
-            f"vectors= takes a name or a path, not a {type(vectors).__name__}. Write the vectors "
-            "to a text file, with a word and its numbers on each line, and give its path."
+            f"vectors= takes a name, a path or a mapping, not a {type(vectors).__name__}. For a "
+            "matrix, give dict(zip(words, matrix))."
         )
+    own_vectors = checked_vectors(vectors) if isinstance(vectors, Mapping) else None
     if "pair" in settings:
         raise InputError(_NO_PAIRS)
     inputs = {"data": data, "threat": threat, "synonyms": synonyms, "vectors": vectors}
@@ -98,6 +109,13 @@ def train(
     if synonyms is not None:
         settings["threat"] = None
     checked = load_recipe(str(recipe), settings)
+    if own_vectors is not None:
+        checked = load_recipe(str(recipe), {"rescale_vectors": False} | settings)
+    if extra_loss is not None and not (callable(extra_loss) and checked.takes_extra_loss):
+        raise InputError(
+            "extra_loss= takes a function, and needs a TextCNN whose embedding is trained. Use a "
+            "recipe with EIBC, or an embedding_rate above 0."
+        )
     if data is None and checked.data is None:
         raise InputError(f"The recipe {recipe} names no data. Give labelled texts with --data.")
     sources: Sequence[object] = [data]
@@ -125,9 +143,11 @@ def train(
             choice.check_encoding(datasets)
 
         from ..training import pipeline  # It loads torch, so bad input is refused first.
+        from ..training.additions import Additions
 
+        added = Additions(own_vectors, extra_loss)
         pipeline.train(
-            checked, datasets, threat_for, Path(out), sample, overwrite, device, encoding
+            checked, datasets, threat_for, Path(out), sample, overwrite, device, encoding, added
         )
         return load(Path(out))
 

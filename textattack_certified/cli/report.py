@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from . import options as o
 
-_JSON_KEYS = ("rows", "notes", "means", "by_threat", "classes", "changes", "swaps", "tricks")
+_TABLES = ("rows", "means", "by_threat", "by_data", "classes", "changes", "swaps", "tricks")
 
 
 def report(
@@ -20,6 +20,12 @@ def report(
     ] = None,
     by_threat: Annotated[
         bool, Option("--by-threat", help="Make that the table of models against threats.")
+    ] = False,
+    by_data: Annotated[
+        bool, Option("--by-data", help="Make that the table of methods against data sets.")
+    ] = False,
+    no_texts: Annotated[
+        bool, Option("--no-texts", help="Leave out every word of the data's texts.")
     ] = False,
     name: Annotated[
         list[str] | None,
@@ -36,10 +42,10 @@ def report(
     from ..reporting.wording import counted
     from . import display, report_display
 
-    compared = Report(*sources, names=name, check=False)
+    compared = Report(*sources, names=name, texts=not no_texts, check=False)
     written = []
     if out is not None:
-        compared.save(out, by_threat=by_threat)
+        compared.save(out, by_threat=by_threat, by_data=by_data)
         written.append(f"Wrote {out}.")
     if counterexamples is not None:
         rows = counted(compared.save_counterexamples(counterexamples), "counterexample")
@@ -47,9 +53,9 @@ def report(
             f"Wrote {rows} to {counterexamples}. Test a model that learns them on other texts."
         )
     if as_json:
-        display.json_of({key: getattr(compared, key) for key in _JSON_KEYS})
+        display.json_of({key: getattr(compared, key) for key in ("notes", *_TABLES)})
     else:
-        report_display.show(contents_of(compared), by_threat)
+        report_display.show(contents_of(compared), by_threat, by_data)
         for sentence in written:
             display.line(sentence)
     compared.check()

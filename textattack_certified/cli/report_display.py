@@ -10,11 +10,13 @@ from ..reporting.tables.text import (
     CLASSES_SHOWN,
     NAMES,
     is_averaged,
+    methods_against_data,
     one_line,
     table_of,
     tricks_against_models,
 )
 from ..reporting.wording import counted
+from ..support.pairs import SEPARATOR
 from .display import Part, by_cap, line, show_table
 
 _SWAPS_SHOWN = 5
@@ -22,7 +24,7 @@ _LOST_SHOWN = 5
 _CHARACTERS_SHOWN = 80
 
 
-def show(contents: ReportContents, by_threat: bool) -> None:
+def show(contents: ReportContents, by_threat: bool, by_data: bool) -> None:
     """A part for each model, then the tables across models, and last the notes."""
     for section in contents.sections:
         _section(section)
@@ -30,6 +32,10 @@ def show(contents: ReportContents, by_threat: bool) -> None:
         _across("Means over seeds", contents.means)
     if contents.compares_threats or (by_threat and contents.by_threat):
         _across("Models against threats", contents.by_threat)
+    if by_data and contents.by_data:
+        line(("Methods against data sets", "bold"))
+        show_table(methods_against_data(contents.by_data))
+        line("")
     if contents.tricks:
         line(("Tricks against models", "bold"))
         show_table(tricks_against_models(contents.tricks))
@@ -53,7 +59,7 @@ def _section(section: Section) -> None:
     if classes := section.classes:
         show_table(classes, CLASSES_SHOWN)
         line("")
-    if section.swaps.ranked:
+    if section.swaps and section.swaps.ranked:
         _swaps(section.swaps)
 
 
@@ -66,8 +72,8 @@ def _swaps(swaps: CommonSwaps) -> None:
     line("")
 
 
-def _start(text: str) -> str:
-    text = one_line(text)
+def _start(texts: str | list[str]) -> str:
+    text = one_line(texts if isinstance(texts, str) else SEPARATOR.join(texts))
     return text[:_CHARACTERS_SHOWN] + "..." * (len(text) > _CHARACTERS_SHOWN)
 
 

@@ -48,7 +48,7 @@ class DataCounts:
     def describe(self, table: Table, columns: Columns, class_names: Sequence[str]) -> list[str]:
         """A line on what was read, and then the details."""
         plural = "" if self.texts == 1 else "s"
-        layout = f"the text is {_named(columns, columns.texts)}"
+        layout = f"the {'pair' if columns.is_pair else 'text'} is {_named(columns, columns.texts)}"
         if columns.label is not None:
             layout += f", and the label is {_named(columns, [columns.label])}"
         lines = [f"Read {self.texts:,} text{plural} from {table.name}: {table.layout or layout}."]

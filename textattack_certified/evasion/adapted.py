@@ -137,13 +137,14 @@ class Adapted(Classifier):
         return base | {
             "fingerprint": self._fingerprint_over(base["fingerprint"]),
             "labels": self.labels.values,
-            "origin": base["origin"] and base["origin"] | self._origin(base["origin"]["recipe"]),
+            "origin": base["origin"] and self._origin(base["origin"]),
             "base": {"fingerprint": base["fingerprint"], "labels": base["labels"]},
             "adapted": self._steps,
         }
 
-    def _origin(self, recipe: str) -> dict[str, str]:
-        return {"recipe": self._fingerprint_over(recipe)}
+    def _origin(self, base: dict[str, Any]) -> dict[str, Any]:
+        method = base["method"] + " normalised" * bool(self.normaliser)
+        return base | {"recipe": self._fingerprint_over(base["recipe"]), "method": method}
 
 
 def undoes(model: Classifier, threat: ThreatModel) -> bool:

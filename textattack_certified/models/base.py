@@ -144,6 +144,9 @@ class Classifier(ABC):
             "origin": self.origin,
         }
 
+    def word_vectors(self) -> dict[str, Array]:
+        raise InputError(f"Only a TextCNN gives its word vectors, and this is a {self.kind} model.")
+
     def tokens(self, text: str) -> list[str]:
         """The units that `gradient` has a row for."""
         return self.threat.words.split(text)

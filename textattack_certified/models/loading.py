@@ -48,13 +48,20 @@ def load_model(source: str | Path) -> Classifier:
 
 
 def _origin(config: dict[str, Any]) -> dict[str, Any] | None:
-    """The training's `seed`, and a fingerprint of the rest of its `recipe`, data and threat."""
+    """The `seed`, a fingerprint of all else about training, and its `method` and `threat` by name."""
     training = config.get("training", {})
     if "recipe" not in training:
         return None
     recipe = training["recipe"] | {"seed": None, "checkpoint_seconds": None}
     # The seed picks the held-out rows, so all else that is said of the data depends on it.
     data = [training.get("data", {}).get(key) for key in ("names", "rows", "held_out")]
-    data += [training["sources"]] if "sources" in training else []
+    data += [training[key] for key in ("sources", "additions") if key in training]
     alike = fingerprint([recipe, data, config["labels"], config["threat_model"]])
-    return {"recipe": alike, "seed": training["recipe"].get("seed")}
+    method = " + ".join([recipe.get("method", config["kind"]), *training.get("additions", ())])
+    threat = config["threat_model"]["table"]
+    return {
+        "recipe": alike,
+        "seed": training["recipe"].get("seed"),
+        "method": method,
+        "threat": threat,
+    }

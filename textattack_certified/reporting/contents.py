@@ -13,34 +13,38 @@ from .collected import rules_in_words
 from .evaluations import Evaluation, OwnRun
 from .gathering import ReportSource, gather
 from .naming import Names, assign_names
-from .tables.rows import MeanRow, means_over_seeds, run_row, threat_rows, trick_rows
+from .tables.comparisons import data_rows, threat_rows
+from .tables.rows import MeanRow, means_over_seeds, run_row, trick_rows
 from .tables.text import evaluation_class_table, is_averaged
 
 
 class Section:
     """One model on one data set. `only_threat` is the threat of all its rows, if they share one."""
 
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: Evaluation, has_texts: bool) -> None:
         self.evaluation = evaluation
+        self._has_texts = has_texts
         self.rows = [run_row(evaluation, run) for run in evaluation.runs]
         first, *others = {row["threat"] for row in self.rows}
         self.only_threat = None if others else first
         self.classes = evaluation_class_table(evaluation)
 
     @cached_property
-    def swaps(self) -> CommonSwaps:
-        return CommonSwaps(self.evaluation)
+    def swaps(self) -> CommonSwaps | None:
+        return CommonSwaps(self.evaluation) if self._has_texts else None
 
 
 class ReportContents:
-    """`Report` describes `notes`, `means`, `by_threat`, `tricks` and `changes`.
+    """`Report` describes `notes`, `means`, `by_threat`, `by_data`, `tricks` and `changes`.
 
     Attributes:
+        has_texts: Whether any of it may quote the data's texts.
         soundness_errors: Those of the notes that tell of a false certificate.
         rules: What each attacker may do that is more than a table.
     """
 
-    def __init__(self, sources: Iterable[ReportSource], names: Names) -> None:
+    def __init__(self, sources: Iterable[ReportSource], names: Names, has_texts: bool) -> None:
+        self.has_texts = has_texts
         evaluations, notes_on_logs = gather(sources)
         assign_names(evaluations, names)
         self.evaluations = evaluations
@@ -48,7 +52,7 @@ class ReportContents:
         self.soundness_errors: list[str] = []
         for each in evaluations:
             for attack in (run for run in each.sorted_runs if run.command == "attack"):
-                said = cross_check(attack, each, evaluations)
+                said = cross_check(attack, each, evaluations, has_texts)
                 notes = [f"{each.name}, {each.title(attack)}: {note}" for note in said]
                 self.notes += notes
                 if attack.cross_check.unsound:
@@ -60,12 +64,12 @@ class ReportContents:
         certified = [run.results for each in evaluations for run in each.certify_runs]
         self.rules = sorted({rule for results in certified for rule in rules_in_words(results)})
 
-        self.sections = list(map(Section, evaluations))
+        self.sections = [Section(each, has_texts) for each in evaluations]
         self.tricks = [row for each in evaluations for row in trick_rows(each)]
 
     @cached_property
     def changes(self) -> list[ChangeRow]:
-        return changes(self.evaluations)
+        return changes(self.evaluations, self.has_texts)
 
     @cached_property
     def means(self) -> list[MeanRow]:
@@ -74,6 +78,10 @@ class ReportContents:
     @cached_property
     def by_threat(self) -> list[MeanRow]:
         return threat_rows(self.evaluations)
+
+    @cached_property
+    def by_data(self) -> list[MeanRow]:
+        return data_rows(self.evaluations)
 
     @property
     def compares_threats(self) -> bool:

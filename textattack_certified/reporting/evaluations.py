@@ -203,9 +203,11 @@ class Evaluation:
         own_runs: The runs that are not logs, sorted.
         certificates: The runs of `certify`, each followed by its parts.
         model: A summary's description of it.
-        origin: The fingerprint of the `recipe` that trained it, and the `seed`.
+        origin: The fingerprint of the `recipe` that trained it, and the `seed`. Later results
+            also name the `method` and its `threat`.
         name, data: What the report calls the model and the data.
         group: Shared by the evaluations whose figures are averaged, as over training seeds.
+        is_named: Whether the user chose that name.
         is_smoothed: Whether the model answers by a vote under noise, so that answers can differ.
     """
 
@@ -220,6 +222,7 @@ class Evaluation:
         self.name = self.group = summary["model"]["name"] if summary else log_name
         if summary and summary["settings"].get("normalise"):
             self.name = self.group = f"{self.name} normalised"
+        self.is_named = False
         self.flag = self.own_runs[0].flag if own_runs else None
         self.data = summary["data"]["name"] if summary else "its own rows"
         self.model_fingerprint = summary["model"]["fingerprint"] if summary else ""

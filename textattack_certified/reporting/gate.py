@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from numbers import Real
 
+from ..results.findings import save_finding
 from ..results.types import Accuracies, FilterFigures, Summary
 from ..runs.advice import LEAST_SHARE_OF_TEXTS
 from ..runs.coverage import coverage_of
 from ..support.errors import InputError, excerpt
-from .collected import Results, records_of, threat_of
+from .collected import Results, folders_of, records_of, threat_of
 
 _CLASSES_NAMED = 5
 _LEAST_SHARE_LABELLED = 0.5
@@ -76,11 +77,15 @@ class Gate:
         """
         if not (given := self._given()):
             return results
-        if failures := self._failures(results.summary):
+        failures = self._failures(results.summary)
+        lack = None if failures else self._lack_of_evidence(results)
+        outcome = "failed" if failures else "could not be judged" if lack else "passed"
+        save_finding(folders_of(results)[0], "gate", outcome=outcome, limits=given)
+        if failures:
             error = GateError(" ".join(failures))
             error.results = results
             raise error
-        if lack := self._lack_of_evidence(results):
+        if lack:
             raise InputError(f"The gate ({' and '.join(given)}) {lack}")
         return results
 

@@ -44,7 +44,8 @@ def assign_names(evaluations: Sequence[Evaluation], names: Names) -> None:
             for key, name in _one_name_each(pairs).items()
         }
 
-    threat_names = chosen(threats, [])
+    # Runs under two threats must not share a row, even if both were given one name.
+    threat_names = _told_apart(chosen(threats, []))
     for run in runs:
         run.threat_name = threat_names[run.threat_summary["table_fingerprint"]]
     data_names = chosen(data, data_paths)
@@ -53,6 +54,7 @@ def assign_names(evaluations: Sequence[Evaluation], names: Names) -> None:
         evaluation.data = data_names.get(evaluation.data_fingerprint, evaluation.data)
         if name := renamed(evaluation.name, *_paths(evaluation)):
             evaluation.name = name
+            evaluation.is_named = True
             groups["name", name].append(evaluation)
         else:
             evaluation.name = short_name(evaluation.name)
@@ -62,7 +64,10 @@ def assign_names(evaluations: Sequence[Evaluation], names: Names) -> None:
 
 def _one_name_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
     """From pairs of a fingerprint and a name. Where two share a name, it gets the fingerprint."""
-    name_of = {key: short_name(name) for key, name in sorted(pairs, reverse=True)}
+    return _told_apart({key: short_name(name) for key, name in sorted(pairs, reverse=True)})
+
+
+def _told_apart(name_of: dict[str, str]) -> dict[str, str]:
     taken = list(name_of.values())
     return {
         key: name if taken.count(name) == 1 else f"{name} ({key[:6]})"
@@ -77,9 +82,16 @@ def _paths(evaluation: Evaluation) -> list[str]:
 
 
 def _matches(pattern: str, aliases: Iterable[str]) -> bool:
-    """Paths match however they are written, and `*` stands for any characters."""
-    whole = os.path.abspath(pattern).replace("[", "[[]")
-    return any(fnmatchcase(os.path.abspath(alias), whole) for alias in aliases)
+    """Paths match however they are written, and `*` stands for any characters.
+
+    A pattern that starts with `*` matches in any folder, but not by the working folder's own name.
+    """
+    paths = list(map(os.path.abspath, aliases))
+    if pattern.startswith("*"):
+        here = os.path.join(os.getcwd(), "")
+        paths = [path.replace(here, os.sep, 1) if path.startswith(here) else path for path in paths]
+    whole = os.path.normpath(pattern) if pattern.startswith("*") else os.path.abspath(pattern)
+    return any(fnmatchcase(path, whole.replace("[", "[[]")) for path in paths)
 
 
 def _parsed(names: Names, known: list[str]) -> Iterable[tuple[str, str]]:

@@ -17,7 +17,7 @@ from .gathering import ReportSource
 from .naming import Names
 from .tables.files import as_csv, as_latex, as_markdown
 from .tables.rows import ClassRow, MeanRow, RunRow, TrickRow, class_rows
-from .tables.text import models_against_threats, table_of
+from .tables.text import methods_against_data, models_against_threats, table_of
 
 if TYPE_CHECKING:
     import pandas
@@ -43,6 +43,8 @@ class Report:
         names: What to call models, data and threats in place of their paths: a dictionary from old
             to new, or strings `"OLD=NEW"`. `*` in an old name stands for any characters, and a
             folder of results stands for its model. Models with one name are averaged, as seeds.
+        texts: False leaves out every word of the data's texts, in each attribute and each format.
+            The names of classes, files and models stay.
         check: Whether to call `check` at once.
 
     Attributes:
@@ -69,10 +71,14 @@ class Report:
     """
 
     def __init__(
-        self, *sources: ReportSource, names: Names | None = None, check: bool = True
+        self,
+        *sources: ReportSource,
+        names: Names | None = None,
+        texts: bool = True,
+        check: bool = True,
     ) -> None:
         self._sources = sources  # Results in a temporary folder last as long as they are held.
-        self._contents = ReportContents(sources, names or ())
+        self._contents = ReportContents(sources, names or (), texts)
         self.rows: list[RunRow] = [row for each in self._contents.sections for row in each.rows]
         self.tricks: list[TrickRow] = self._contents.tricks
         self.notes: list[str] = self._contents.notes
@@ -115,8 +121,20 @@ class Report:
         return self._contents.by_threat
 
     @cached_property
+    def by_data(self) -> list[MeanRow]:
+        """`by_threat`, with a `method` in each row that models of other data sets can share.
+
+        It is the name that `names` gives the model, or else the method that trained it.
+
+        Example:
+            >>> [(row["method"], row["seeds"]) for row in tac.Report("runs/demo/certify").by_data]
+            [('eibc-ibp', 1)]
+        """
+        return self._contents.by_data
+
+    @cached_property
     def classes(self) -> list[ClassRow]:
-        """A row for each run and class, with its `examples` and its accuracies.
+        """A row for each run and class, with its `examples`, its accuracies and their intervals.
 
         Example:
             >>> [row["class"] for row in tac.Report("runs/demo/certify").classes]
@@ -148,15 +166,19 @@ class Report:
             >>> [(swap["old"], swap["new"], swap["texts"]) for swap in tac.Report(found).swaps]
             [('good', 'bad', 1)]
         """
-        return [row for section in self._contents.sections for row, _ in section.swaps.ranked]
+        found = (section.swaps for section in self._contents.sections)
+        return [row for swaps in found if swaps for row, _ in swaps.ranked]
 
-    def save(self, path: str | os.PathLike[str], *, by_threat: bool = False) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, by_threat: bool = False, by_data: bool = False
+    ) -> None:
         """Write the report to a file. It replaces only an earlier report that nobody has edited.
 
         Args:
             path: Ends in `.html` for a self-contained page, in `.csv` for `rows`, or in `.md` or
                 `.tex` for `means`.
             by_threat: Write the table of models against threats instead. A page always has it.
+            by_data: Write the table of methods against data sets instead, or add it to a page.
 
         Example:
             >>> tac.Report("runs/demo/certify").save("runs/demo/report.md")
@@ -168,8 +190,10 @@ class Report:
                 f"Cannot tell what to write to {path}. End it in .html, .csv, .md or .tex."
             )
         self._refuse_to_overwrite(path, suffix)
-        is_page = suffix in _PAGE_SUFFIXES
-        text = self._html(_PAGE_EXAMPLE_BYTES) if is_page else self._table(suffix, by_threat)
+        if suffix in _PAGE_SUFFIXES:
+            text = self._html(_PAGE_EXAMPLE_BYTES, by_data)
+        else:
+            text = self._table(suffix, by_threat, by_data)
         write_output(
             path, stamped_csv(text) if suffix == ".csv" else stamped(text, _STAMPS[suffix])
         )
@@ -187,12 +211,19 @@ class Report:
                 "delete that one."
             )
 
-    def _table(self, suffix: str, by_threat: bool) -> str:
-        if by_threat and not self.by_threat:
-            raise InputError("--by-threat needs results of certify or attack. Add some.")
+    def _table(self, suffix: str, by_threat: bool, by_data: bool) -> str:
+        if by_threat and by_data:
+            raise InputError("A file holds one table. Give --by-threat or --by-data, not both.")
+        rows = self.by_threat if by_threat else self.by_data if by_data else self.means
+        if not rows:
+            option = "--by-data" if by_data else "--by-threat"
+            raise InputError(f"{option} needs results of certify or attack. Add some.")
         if suffix == ".csv":
-            return as_csv(self.by_threat if by_threat else self.rows)
-        table = models_against_threats(self.by_threat) if by_threat else table_of(self.means)
+            return as_csv(rows if by_threat or by_data else self.rows)
+        layout = (
+            models_against_threats if by_threat else methods_against_data if by_data else table_of
+        )
+        table = layout(rows)
         as_text = as_latex if suffix == ".tex" else as_markdown
         return as_text(table, self._contents.rules + self.notes)
 
@@ -214,6 +245,8 @@ class Report:
             >>> tac.Report(found).save_counterexamples("runs/demo/more.csv")
             1
         """
+        if not self._contents.has_texts:
+            raise InputError("Counterexamples are texts. Write them from a report that has texts.")
         return save_training_data(Path(path), self._contents.evaluations)
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -227,10 +260,10 @@ class Report:
 
         return pandas.DataFrame(self.rows)
 
-    def _html(self, example_bytes: int) -> str:
+    def _html(self, example_bytes: int, by_data: bool = False) -> str:
         from .page.html import report_html
 
-        return report_html(self._contents, example_bytes)
+        return report_html(self._contents, example_bytes, by_data)
 
     def __repr__(self) -> str:
         table = table_of(self.means)

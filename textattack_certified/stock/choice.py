@@ -30,8 +30,14 @@ class Attack(Protocol):
     transformation: Transformation
 
 
+class HeldThreat(Protocol):
+    """What the public function `threat` returns."""
+
+    threat_model: ThreatModel
+
+
 TableSource = str | os.PathLike[str] | Mapping[str, Iterable[str]] | Transformation | SynonymTable
-AttackerSource = TableSource | Attack | ThreatModel
+AttackerSource = TableSource | Attack | HeldThreat | ThreatModel
 ThreatSource = AttackerSource | Sequence[AttackerSource]
 
 

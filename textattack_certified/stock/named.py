@@ -91,8 +91,10 @@ def _has_layout(source: Any) -> bool:
 
 
 def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) -> ThreatModel:
-    if isinstance(source, ThreatModel):
-        return source
+    if isinstance(held := getattr(source, "threat_model", source), ThreatModel) and not is_attack(
+        source
+    ):
+        return held
     if is_attack(source):
         return threat_of_attack(source, words)
     if _is_name(source):
@@ -230,5 +232,6 @@ def _threat_stored_at(path: Path) -> ThreatModel | None:
         except (OSError, ValueError, KeyError, TypeError):
             continue
         if folder == path or described.keys() & {"rules", "attackers", "disguise"}:
-            return read_threat(folder, described)
+            attackers = read_threat(folder, described).attackers
+            return joined([replace(attacker, change=None) for attacker in attackers])
     return None

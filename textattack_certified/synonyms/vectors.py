@@ -1,9 +1,10 @@
-"""Word vectors from GloVe, from a text file or from a Hugging Face model."""
+"""Word vectors from GloVe, a text file, a Hugging Face model or a mapping."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +23,33 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _FIELD_END = re.compile("[ \t]+")
 
 
-def load_vectors(source: str, wanted: Collection[str] | None) -> tuple[list[str], Array]:
+def checked_vectors(given: Mapping[Any, Any]) -> dict[str, Array]:
+    """By each word in lower case. As in a file, a lower-case entry wins, and else the first."""
+    found: dict[str, Array] = {}
+    size = 0
+    for word, numbers in given.items():
+        numbers = numbers.tolist() if hasattr(numbers, "tolist") else numbers
+        if not isinstance(word, str) or not isinstance(numbers, list | tuple):
+            raise InputError(f"vectors= must map words to their vectors. See {excerpt(word)}.")
+        size = size or len(numbers)
+        vector = _vector(numbers, size, "vectors=", word)
+        if word == word.lower() or word.lower() not in found:
+            found[word.lower()] = vector
+    return found
+
+
+def load_vectors(
+    source: str | Mapping[str, Array], wanted: Collection[str] | None
+) -> tuple[list[str], Array]:
     """The wanted lower-case words that have a vector, sorted, and their vectors.
 
     With `wanted` None, a file gives all its words.
     """
+    if not isinstance(source, str):
+        words = sorted(source.keys() & (wanted or ()))
+        if not words:
+            raise InputError("vectors= has none of the data's words. Use the words as its keys.")
+        return words, np.stack([source[word] for word in words])
     path = Path(source)
     if source == "glove":
         path = find_local(*_GLOVE_FILES) or download(
@@ -84,15 +107,15 @@ def _read(path: Path, wanted: Collection[str] | None) -> dict[str, Array]:
     return found
 
 
-def _vector(fields: list[str], size: int, where: str, word: str) -> Array:
+def _vector(fields: Sequence[Any], size: int, where: str, word: str) -> Array:
     try:
         with np.errstate(over="ignore"):
             vector = np.array(fields, np.float32)
-    except ValueError:
+    except (ValueError, TypeError):
         vector = np.empty(0, np.float32)
-    if not 0 < len(vector) == size or not np.isfinite(vector).all():
+    if not size or vector.shape != (size,) or not np.isfinite(vector).all():
         raise InputError(
             f"{where}: {excerpt(word)} is not followed by {size or 'some'} finite numbers. Each "
-            "line needs a word and its numbers, separated by spaces. Correct or remove it."
+            "word needs as many, which in a file are separated by spaces. Correct or remove it."
         )
     return vector

@@ -21,7 +21,7 @@ from .kernels.evaluator import Evaluator
 from .kernels.shape import Convolutions
 from .kernels.weights import Weights
 from .proofs.network import at_threshold
-from .proofs.vocabulary import Vocabulary
+from .proofs.vocabulary import UNKNOWN, Vocabulary
 
 # An evaluator keeps word terms between calls, so two threads must not use one at once.
 _EVALUATING = Lock()
@@ -56,6 +56,10 @@ class TextCNN(Classifier):
 
     def tokens(self, text: str) -> list[str]:
         return self.splitter.split(text)
+
+    def word_vectors(self) -> dict[str, Array]:
+        vectors = self.weights.embedding[UNKNOWN + 1 :].astype(np.float32)
+        return dict(zip(self.vocabulary.words, vectors, strict=True))
 
     def logits(self, texts: Sequence[Sequence[str]]) -> Array:
         """[texts, classes] for lists of tokens."""

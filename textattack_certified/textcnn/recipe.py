@@ -85,6 +85,10 @@ class TextCNNRecipe(StudentRecipe):
     def pretrained(self) -> str:
         return self.vectors
 
+    @property
+    def takes_extra_loss(self) -> bool:
+        return "eibc" in self.method or self.embedding_rate > 0
+
     def key_uses(self, threat: ThreatModel) -> Iterator[KeyUse]:
         yield from super().key_uses(threat)
         is_random = self.vectors == "random"

@@ -30,6 +30,7 @@ from ..support.sampling import Sampler
 from ..synonyms.transformations import WordSource, spellings
 from ..threats.model import ThreatModel
 from . import loop
+from .additions import Additions
 from .balance import note_skew
 from .baseline import baseline, describe_baseline
 from .card import write_card
@@ -52,6 +53,7 @@ def train(
     overwrite: bool,
     device: str | None = None,
     encoding: str | None = None,
+    additions: Additions | None = None,
 ) -> None:
     """Train, or go on from a checkpoint in `out`, and save the model there.
 
@@ -61,6 +63,8 @@ def train(
     group = processes()
     chosen_device = usable_device(device)
     data = replace(prepare(recipe, datasets, threat, sample), device=chosen_device)
+    data = replace(data, additions=additions or data.additions)
+    added = data.additions.identity()
     names = [dataset.name for dataset in datasets]
     described = {
         "names": with_short_paths(names),
@@ -74,6 +78,7 @@ def train(
         "recipe": recipe.identity(),
         "data": described["fingerprint"],
         "table": data.threat.changes_fingerprint,
+        **added,
     }
     student = recipe.as_student()
     more_texts = unlabelled_texts(student, data, encoding) if student else []
@@ -114,6 +119,7 @@ def train(
             training = {
                 "run": fingerprint(identity),
                 **_described_recipe(recipe, names),
+                **({"additions": added} if added else {}),
                 "data": described,
                 "history": history,
                 "baseline": linear,
@@ -134,7 +140,7 @@ def _private_words(recipe: Recipe, data: TrainingData, encoding: str | None) -> 
     student = recipe.as_student()
     unlabelled = unlabelled_rows(student, encoding) if student else ()
     rows = chain(data.train.texts, data.held_out.texts, unlabelled)
-    private = private_words(rows, data.threat, recipe.pretrained)
+    private = private_words(rows, data.threat, data.additions.vectors or recipe.pretrained)
     if private and not recipe.reveals():
         note(
             f"Words that fewer than {LEAST_ROWS} different rows have may be private, so the model "

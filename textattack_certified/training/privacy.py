@@ -6,12 +6,13 @@ Those may be passwords or surnames. The model reads one as it reads a word that 
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ..support.arrays import Array
 from ..support.huggingface import load_pretrained
 from ..synonyms.graph import table_words
 from ..synonyms.vectors import load_vectors
@@ -42,7 +43,9 @@ def with_short_paths(source: Any) -> Any:
     return prefix + path
 
 
-def private_words(rows: Iterable[str], threat: ThreatModel, pretrained: str) -> frozenset[str]:
+def private_words(
+    rows: Iterable[str], threat: ThreatModel, pretrained: str | Mapping[str, Array]
+) -> frozenset[str]:
     """In lower case, the words that few rows have, and that no vocabulary from elsewhere knows.
 
     `pretrained` is a recipe's `vectors` or its `encoder`.
@@ -79,10 +82,10 @@ def _rare_words(rows: Iterable[str], marks: bool) -> tuple[set[str], set[str]]:
     return set(distinct), rare
 
 
-def _with_own_vector(source: str, words: set[str]) -> set[str]:
+def _with_own_vector(source: str | Mapping[str, Array], words: set[str]) -> set[str]:
     """A Hugging Face model has pieces for any word, so it knows only those that are one piece."""
     known, _ = load_vectors(source, words)
-    if source == "glove" or Path(source).is_file():
+    if not isinstance(source, str) or source == "glove" or Path(source).is_file():
         return set(known)
     _, tokenizer = load_pretrained(source)
     pieces = tokenizer([f" {word}" for word in known], add_special_tokens=False)["input_ids"]

@@ -82,6 +82,10 @@ class Recipe(BaseModel):
         """Where the word vectors come from."""
         return "random"
 
+    @property
+    def takes_extra_loss(self) -> bool:
+        return False
+
     def check_threat(self, threat: ThreatModel) -> None:
         """Raise `InputError` for a threat that the method cannot be certified against."""
         refuse_disguise(threat, self.method)

@@ -15,6 +15,7 @@ from ..models.token_limit import TokenLimit
 from ..support.arrays import Array
 from ..support.parallel.processes import processes
 from ..threats.model import ThreatModel
+from .additions import Additions
 from .balance import balanced_order
 
 # L2 decay shrinks an unused weight by up to 5% a step, down to subnormal numbers, which many CPUs
@@ -45,6 +46,7 @@ class TrainingData:
     device: torch.device = field(default_factory=lambda: processes().device)
     taught: Array | None = None
     private: frozenset[str] = frozenset()
+    additions: Additions = Additions()
 
     def targets(self, rows: Array) -> Array:
         """These training rows' classes or, if any text is taught, probabilities [rows, classes]."""

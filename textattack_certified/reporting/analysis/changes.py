@@ -30,17 +30,17 @@ class ChangeRow(TypedDict):
     significant: bool
 
 
-def changes(evaluations: list[Evaluation]) -> list[ChangeRow]:
+def changes(evaluations: list[Evaluation], has_texts: bool) -> list[ChangeRow]:
     """One comparison for each data set that has exactly two, from the first given to the second."""
     by_data: dict[str, list[tuple[Evaluation, OwnRun]]] = defaultdict(list)
     for each in evaluations:
         in_order = sorted(each.certify_runs, key=each.runs.index)
         by_data[each.data_fingerprint] += [(each, run) for run in in_order]
-    found = (_compared(pairs) for pairs in by_data.values() if len(pairs) == 2)
+    found = (_compared(pairs, has_texts) for pairs in by_data.values() if len(pairs) == 2)
     return [change for change in found if change["examples"]]
 
 
-def _compared(pairs: list[tuple[Evaluation, OwnRun]]) -> ChangeRow:
+def _compared(pairs: list[tuple[Evaluation, OwnRun]], has_texts: bool) -> ChangeRow:
     """On the rows that both have. The test is McNemar's, exact and two-sided."""
     (evaluation, first), (_, second) = pairs
     shared = {each.index for each in first.exposed} & {each.index for each in second.exposed}
@@ -53,6 +53,8 @@ def _compared(pairs: list[tuple[Evaluation, OwnRun]]) -> ChangeRow:
         for each in second.records
         if each.index in before and each.index not in after
     ]
+    for each in () if has_texts else lost:
+        each.update({"text": "", "counterexample": None})
     p_value = 1.0
     if before != after:
         from scipy.stats import binomtest

@@ -16,12 +16,12 @@ _EXCESS_LEVEL = 1e-3
 
 
 def cross_check(
-    attack: ReportedRun, evaluation: Evaluation, evaluations: list[Evaluation]
+    attack: ReportedRun, evaluation: Evaluation, evaluations: list[Evaluation], has_texts: bool
 ) -> list[str]:
     """Compare an attack with every certificate of its model, on any data and under any threat.
 
     Fills in `attack.cross_check`, and returns what a reader must know beside the attack's figures.
-    If it broke certificates, the first note says so.
+    If it broke certificates, the first note says so. Only with `has_texts` do they quote any.
     """
     found = attack.cross_check
     on_votes: list[str] = []
@@ -33,7 +33,7 @@ def cross_check(
         found.conflicts = conflicts
         runs = evaluation.certificates_of_model(evaluations)
         found.unsound = any(_broke_too_many(attack, certificates) for certificates in runs)
-        notes.append(_describe_conflicts(conflicts, found.unsound))
+        notes.append(_describe_conflicts(conflicts, found.unsound, has_texts))
 
     _hold_to_nearest_threat(attack, evaluation)
     judge = found.judged_by
@@ -42,7 +42,8 @@ def cross_check(
         found.cover = find_cover([record for record, _ in found.outside], attack.attack_recipe)
         record, why = found.outside[0]
         whose = "the certificate's" if has_certificates else "the model's"
-        threat = f"{whose} threat, {judge.threat_and_cap} (row {record.index}: {why})"
+        example = f"row {record.index}" + f": {why}" * has_texts
+        threat = f"{whose} threat, {judge.threat_and_cap} ({example})"
         counts = len(found.outside), len(attack.successes)
         notes.append(describe_outside(*counts, threat, found.cover, attack.attack_recipe))
         if any(why.endswith(FIXED_TEXT) for _, why in found.outside):
@@ -154,13 +155,16 @@ def _drop_noise(log: ReportedRun, evaluation: Evaluation) -> tuple[bool, list[st
     ]
 
 
-def _describe_conflicts(conflicts: list[Record], unsound: bool) -> str:
+def _describe_conflicts(conflicts: list[Record], unsound: bool, has_texts: bool) -> str:
     first = conflicts[0]
+    example = f"row {first.index}"
+    if has_texts:
+        example = f"{excerpt(first.text, 200)} with {excerpt(first.counterexample, 200)}"
     if unsound:
         meaning = "Unless it attacked another model, this is a bug in the certifier. Report it."
     else:
         meaning = "That is no more than the confidence level allows."
     return (
         f"broke {len(conflicts)} certified texts from inside the threat model, such as "
-        f"{excerpt(first.text, 200)} with {excerpt(first.counterexample, 200)}. {meaning}"
+        f"{example}. {meaning}"
     )

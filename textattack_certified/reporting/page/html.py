@@ -2,10 +2,12 @@
 
 import random
 from collections import Counter
+from datetime import date
 from functools import cached_property
 from html import escape
 from itertools import chain, zip_longest
 
+from ...models.versions import versions
 from ...results import Record, Verdict
 from ...stock.wording import covered_changes
 from ...support.console import printable
@@ -17,6 +19,7 @@ from ..evaluations import Evaluation, ReportedRun, example_key
 from ..tables import text as tables
 from ..wording import phrases_left_out, shown_disguise, visible
 from .plots import plots
+from .provenance import provenance
 from .templates import render
 
 _TEXT_CHARACTERS = 600
@@ -29,18 +32,22 @@ _SWAP_MARKUP_BYTES = 30
 _LOST_TEXT_BYTES = 400
 
 
-def report_html(contents: ReportContents, example_bytes: int) -> str:
+def report_html(contents: ReportContents, example_bytes: int, by_data: bool) -> str:
     """The page, with as many examples as fit in `example_bytes`."""
-    shown, left_out = _choose(contents.evaluations, example_bytes)
+    shown, left_out = _choose(contents.evaluations if contents.has_texts else [], example_bytes)
     return render(
         "report.html",
         contents=contents,
+        by_data=contents.by_data if by_data else [],
         examples=shown,
         left_out=left_out,
         verdicts=[each for each in Verdict if any(e.verdict is each for e in shown)],
         lost_shown=example_bytes // 10 // _LOST_TEXT_BYTES,
         text_characters=_TEXT_CHARACTERS,
+        today=date.today().isoformat(),
+        version=versions()["textattack-certified"],
         # What the template calls.
+        provenance=provenance,
         tables=tables,
         plots=plots,
         pieces=_shortened_pieces,

@@ -103,7 +103,7 @@ def _length_plot(
     edges = np.unique(np.quantile(lengths, quantiles, method="lower"))
     groups = [np.searchsorted(edges, lengths) == index for index in range(len(edges))]
     spans = [(lengths[group].min(), lengths[group].max()) for group in groups]
-    ticks = [f"{low}" if low == high else f"{low}-{high}" for low, high in spans]
+    ticks = [f"{low}" if low == high else f"{low} to\n{high}" for low, high in spans]
     passed = {name: np.array(list(map(test, records))) for name, test in tests.items()}
     lines = {name: (ticks, [passed[name][group].mean() for group in groups]) for name in tests}
     return _plot(title, "words in the text", lines)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from .rows import AnyRow
 from .text import TextTable, one_line
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~#!]|:(?=//)|^[-+=](?=.)")
+_FOOTNOTE_CHARACTERS = 70
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -88,7 +90,10 @@ def _escaped(text: str) -> str:
 
 
 def as_latex(table: TextTable, notes: Sequence[str]) -> str:
-    """A `tabular` in plain ASCII that needs no package. The notes follow it as comments."""
+    """A `tabular` in plain ASCII that needs no package, with its footnote as its last lines.
+
+    The notes follow it as comments.
+    """
     rows = [list(map(_escaped, row)) for row in (table.header, *table.body)]
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     layout = "l" * table.names + "r" * (len(table.header) - table.names)
@@ -99,6 +104,10 @@ def as_latex(table: TextTable, notes: Sequence[str]) -> str:
             spanning = rf"\multicolumn{{{width}}}{{c}}{{{_escaped(title)}}}"
             cells += [spanning] if title else [""] * width
         lines.append(" & ".join(cells) + r" \\")
-    lines += [header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    lines += [f"% {_escaped(note)}" for note in (table.footnote, *notes) if note]
+    lines += [header, r"\hline", *body, r"\hline"]
+    # A box without width, so that the footnote does not stretch the last column.
+    for part in textwrap.wrap(table.footnote, _FOOTNOTE_CHARACTERS):
+        box = rf"\makebox[0pt][l]{{\footnotesize {_escaped(part)}}}"
+        lines.append(rf"\multicolumn{{{len(table.header)}}}{{l}}{{{box}}} \\")
+    lines += [r"\end{tabular}", *(f"% {_escaped(note)}" for note in notes)]
     return "\n".join(lines)

@@ -9,8 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from ...labels import Label
 from ...results.one_sided import interval
-from ..analysis.covering import find_cover
-from ..evaluations import Evaluation, OwnRun, ReportedRun, rank
+from ..evaluations import Evaluation, OwnRun, ReportedRun
 
 # The key of each share in a row, and in a summary.
 ShareKey = Literal["clean_accuracy", "certified_accuracy", "attack_accuracy"]
@@ -61,9 +60,9 @@ class RunRow(_SharedKeys):
 
 
 class MeanRow(_SharedKeys):
-    """An entry of `Report.means`, or without the last three keys of `Report.by_threat`.
+    """An entry of `Report.means` or, with other optional keys, of `by_threat` or `by_data`.
 
-    `partial` lists the shares that rest on fewer texts or seeds than the row has.
+    `partial` lists the shares that rest on other or fewer texts, or fewer seeds, than the row has.
     """
 
     seeds: int
@@ -74,6 +73,7 @@ class MeanRow(_SharedKeys):
     recall_sd: float | None
     false_alarms_sd: float | None
     partial: list[str]
+    method: NotRequired[str]
     run: NotRequired[str]
     missed: NotRequired[int | None]
     outside: NotRequired[int | None]
@@ -101,6 +101,12 @@ ClassRow = TypedDict(
         "clean": float | None,
         "certified": float | None,
         "attacked": float | None,
+        "clean_low": float | None,
+        "clean_high": float | None,
+        "certified_low": float | None,
+        "certified_high": float | None,
+        "attacked_low": float | None,
+        "attacked_high": float | None,
     },
 )
 AnyRow = Mapping[str, Any]
@@ -164,20 +170,23 @@ def trick_rows(evaluation: Evaluation) -> list[TrickRow]:
 
 
 def class_rows(evaluation: Evaluation) -> list[ClassRow]:
-    return [
-        {
-            "model": evaluation.name,
-            "data": evaluation.data,
-            "run": evaluation.title(run),
-            "class": label,
-            "examples": figures["examples"],
-            "clean": figures["clean_accuracy"],
-            "certified": figures.get("certified_accuracy"),
-            "attacked": figures.get("attack_accuracy"),
-        }
-        for run in evaluation.runs
-        for label, figures in run.figures["classes"].items()
-    ]
+    rows = []
+    for run in evaluation.runs:
+        for label, figures in run.figures["classes"].items():
+            examples = figures["examples"]
+            row = {
+                "model": evaluation.name,
+                "data": evaluation.data,
+                "run": evaluation.title(run),
+                "class": label,
+                "examples": examples,
+                "clean": figures["clean_accuracy"],
+                "certified": figures.get("certified_accuracy"),
+                "attacked": figures.get("attack_accuracy"),
+            }
+            _add_intervals(row, clean=examples, certified=examples, attacked=examples)
+            rows.append(cast(ClassRow, row))
+    return rows
 
 
 def means_over_seeds(evaluations: list[Evaluation]) -> list[MeanRow]:
@@ -186,13 +195,13 @@ def means_over_seeds(evaluations: list[Evaluation]) -> list[MeanRow]:
     for evaluation in evaluations:
         for run in evaluation.runs:
             row = run_row(evaluation, run)
-            name, how = _all_but_the_seed(evaluation, run)
+            name, how = all_but_the_seed(evaluation, run)
             alike = [evaluation.data_fingerprint, row["threat"], row["examples"], how]
             groups[evaluation.group, name, json.dumps(alike, sort_keys=True)].append(row)
     means = []
     for (model, name, _), rows in groups.items():
         names = {"model": model, "data": rows[0]["data"], "threat": rows[0]["threat"]}
-        mean = _averaged(names | {"run": name if len(rows) > 1 else rows[0]["run"]}, rows)
+        mean = averaged(names | {"run": name if len(rows) > 1 else rows[0]["run"]}, rows)
         for key in ("missed", "outside"):
             counts = [each[key] for each in rows]
             mean[key] = None if None in counts else sum(counts)
@@ -200,7 +209,7 @@ def means_over_seeds(evaluations: list[Evaluation]) -> list[MeanRow]:
     return means
 
 
-def _all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, object]:
+def all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, object]:
     """A run's name and its settings. A log records none, so its texts and its path stand for them.
 
     A log's name gets a * for the seed of its model, as in `eibc-*/log.csv`.
@@ -213,7 +222,7 @@ def _all_but_the_seed(evaluation: Evaluation, run: ReportedRun) -> tuple[str, ob
     return name, sorted(record.text for record in run.records)
 
 
-def _averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
+def averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
     mean = dict(names)
     mean |= {"seeds": len(rows), "flag": rows[0]["flag"]}
     for key in ("examples", "labelled", "smoothed"):
@@ -224,63 +233,7 @@ def _averaged(names: AnyRow, rows: Sequence[AnyRow]) -> MeanRow:
         values = [row[key] for row in having]
         mean[key] = fmean(values) if values else None
         mean[f"{key}_sd"] = stdev(values) if len(values) > 1 else None
-        texts = sum(row.get(f"{key}_examples", row["examples"]) for row in having)
+        texts = sum(row["examples"] for row in having if key not in row.get("elsewhere", ()))
         if having and texts < len(rows) * mean["examples"]:
             partial.append(key)
     return cast(MeanRow, mean | {"partial": partial})
-
-
-def threat_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
-    """A row for each model and threat, with its best certificates and its strongest attack."""
-    groups: dict[tuple[str, str, Label | None], list[Evaluation]] = defaultdict(list)
-    for evaluation in evaluations:
-        groups[evaluation.group, evaluation.data_fingerprint, evaluation.flag].append(evaluation)
-    rows = []
-    for (model, *_), group in groups.items():
-        runs_of = {each: _runs_by_threat(each) for each in group}
-        for threat in dict.fromkeys(name for runs in runs_of.values() for name in runs):
-            best = [_best_figures(each, runs_of[each].get(threat, [])) for each in group]
-            rows.append(_averaged({"model": model, "data": group[0].data, "threat": threat}, best))
-    return rows
-
-
-def _runs_by_threat(evaluation: Evaluation) -> dict[str, list[ReportedRun]]:
-    runs: dict[str, list[ReportedRun]] = defaultdict(list)
-    for run in evaluation.runs:
-        if run.command == "certify":
-            for each in (run, *run.by_attacker):
-                runs[each.threat_and_cap].append(each)
-        elif run.command == "attack":
-            runs[_threat_of_attack(run)].append(run)
-    return runs
-
-
-def _threat_of_attack(attack: ReportedRun) -> str:
-    """A threat that holds all the attack's successes, or else the attack's own name."""
-    found = attack.cross_check
-    judge = found.judged_by
-    if (
-        judge
-        and not found.outside
-        and attack.attack_recipe in (None, judge.threat_summary["table"])
-    ):
-        return judge.threat_and_cap
-    if attack.attack_recipe:
-        return attack.attack_recipe
-    cover = found.cover
-    if cover and cover.covered == len(found.outside) < len(attack.successes):
-        cover = find_cover(attack.successes)
-    return cover.threat if cover and cover.covered == len(attack.successes) else attack.name
-
-
-def _best_figures(evaluation: Evaluation, runs: list[ReportedRun]) -> AnyRow:
-    """The row of the largest sample, with the best figures of these runs and their sizes."""
-    all_runs = evaluation.sorted_runs
-    largest = max(all_runs, key=lambda run: (len(run.records), run.command == "certify"))
-    row = dict(run_row(evaluation, largest))
-    for key, figure in ROBUST_SHARES.items():
-        alike = (run for run in runs if figure in run.figures and run.flag == largest.flag)
-        best = max(alike, key=rank, default=None)
-        row[key] = getattr(best, key) if best else None
-        row[f"{key}_examples"] = len(best.records) if best else 0
-    return row

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ...results.one_sided import COMBINED
+from ...results.one_sided import COMBINED, interval
 from ...results.types import Accuracies, Figures
 from ...runs.advice import majority_class
 from ...support.console import printable
@@ -115,7 +115,7 @@ def footnote(rows: Sequence[AnyRow]) -> str:
     if any(row["smoothed"] and row["labelled"] for row in rows):
         sentences.append(_SMOOTHED)
     if any(row.get("partial") for row in rows):
-        sentences.append("† On fewer texts or seeds than the row has.")
+        sentences.append("† On other or fewer texts, or fewer seeds, than the row has.")
     return " ".join(sentences)
 
 
@@ -139,24 +139,46 @@ def models_against_threats(
     rows: Sequence[AnyRow], names: Sequence[str] = ("model", "data")
 ) -> TextTable:
     """The rows of `Report.by_threat`, with a line for each model and columns for each threat."""
-    lines: dict[object, dict[str, AnyRow]] = defaultdict(dict)
+    return _side_by_side(rows, names, "threat", lambda column: column.labelled is not None)
+
+
+def methods_against_data(rows: Sequence[AnyRow]) -> TextTable:
+    """The rows of `Report.by_data`, with a line for each method and columns for each data set."""
+    return _side_by_side(rows, ("method", "threat"), "data", lambda column: True)
+
+
+def _side_by_side(
+    rows: Sequence[AnyRow],
+    names: Sequence[str],
+    across: str,
+    differs: Callable[[FigureColumn], bool],
+) -> TextTable:
+    """Each value of the key `across` gets its own columns for the figures that differ by it.
+
+    Rows share a line only if they agree in their `names` and in every other figure.
+    """
+    shared = [each for each in figure_columns(rows) if not differs(each)]
+    lines: dict[tuple[str, ...], list[dict[str, AnyRow]]] = defaultdict(list)
     for row in rows:
-        lines[row["model"], row["data"], row["examples"], row["flag"]][row["threat"]] = row
-    shared = [each for each in figure_columns(rows) if each.labelled is None]
+        alike = lines[
+            *(one_line(row[name]) for name in names), *(each.cell(row) for each in shared)
+        ]
+        if all(row[across] in line for line in alike):
+            alike.append({})
+        next(line for line in alike if row[across] not in line)[row[across]] = row
     under = [
-        (threat, column)
-        for threat in dict.fromkeys(row["threat"] for row in rows)
-        for column in figure_columns([row for row in rows if row["threat"] == threat])
-        if column.labelled is not None
+        (value, column)
+        for value in dict.fromkeys(row[across] for row in rows)
+        for column in figure_columns([row for row in rows if row[across] == value])
+        if differs(column)
     ]
-    body = []
-    for by_name in lines.values():
-        first = next(iter(by_name.values()))
-        cells = [one_line(first[name]) for name in names] + [each.cell(first) for each in shared]
-        cells += [each.cell(by_name[name]) if name in by_name else "-" for name, each in under]
-        body.append(cells)
+    body = [
+        [*start, *(each.cell(line[value]) if value in line else "-" for value, each in under)]
+        for start, alike in lines.items()
+        for line in alike
+    ]
     header = [*names, *(each.title for each in shared)]
-    above = [""] * len(header) + [one_line(threat) for threat, _ in under]
+    above = [""] * len(header) + [one_line(value) for value, _ in under]
     header += [column.title for _, column in under]
     return TextTable(header, body, len(names), above, footnote(rows))
 
@@ -174,12 +196,21 @@ def tricks_against_models(rows: Sequence[AnyRow]) -> TextTable:
     return TextTable(["trick", *header], body, 1, ["", *above], _TRICKS)
 
 
-def class_table(runs: Sequence[tuple[str, Figures]], smoothed: bool) -> TextTable | None:
+def class_table(
+    runs: Sequence[tuple[str, Figures]], smoothed: bool, intervals: bool = False
+) -> TextTable | None:
     """A line for each class, and a column for each run, given as its title and its figures.
 
     The runs are over the same texts. Many classes are sorted, with the first run's worst first.
     None for fewer than two classes, and where recall and false alarms say it all.
+    With `intervals`, each share has its own on a second line.
     """
+
+    def cell(figures: Accuracies, key: ShareKey) -> str:
+        share = figures[key] or 0
+        low, high = interval(share, figures["examples"])
+        return f"{share:.2%}" + f"\n{100 * low:.1f} to {100 * high:.1f}" * intervals
+
     first = runs[0][1]
     classes = first.get("classes", {})
     if len(classes) < 2 or "filter" in first:
@@ -196,7 +227,7 @@ def class_table(runs: Sequence[tuple[str, Figures]], smoothed: bool) -> TextTabl
         labels.sort(key=lambda label: (deciding[label][key], classes[label]["clean_accuracy"]))
     body = [
         [one_line(label), f"{classes[label]['examples']:,}"]
-        + [f"{own[label][key]:.2%}" for _, _, own, key in columns]
+        + [cell(own[label], key) for _, _, own, key in columns]
         for label in labels
     ]
     header = ["class", "texts", *(name for _, name, _, _ in columns)]
@@ -208,7 +239,7 @@ def class_table(runs: Sequence[tuple[str, Figures]], smoothed: bool) -> TextTabl
     return TextTable(header, body, 1, above, note)
 
 
-def evaluation_class_table(evaluation: Evaluation) -> TextTable | None:
+def evaluation_class_table(evaluation: Evaluation, intervals: bool = False) -> TextTable | None:
     """For the largest sample: the best certificates under each threat, and every attack."""
     largest = max(
         evaluation.certify_runs or evaluation.sorted_runs, key=lambda run: len(run.records)
@@ -227,4 +258,4 @@ def evaluation_class_table(evaluation: Evaluation) -> TextTable | None:
     columns += [(evaluation.title(run), run.figures) for run in alike if run.command == "attack"]
     classes = largest.figures["classes"].keys()
     columns = [column for column in columns if column[1]["classes"].keys() == classes]
-    return class_table(columns or [("", largest.figures)], evaluation.is_smoothed)
+    return class_table(columns or [("", largest.figures)], evaluation.is_smoothed, intervals)

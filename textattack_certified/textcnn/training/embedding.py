@@ -32,10 +32,12 @@ def initial_embedding(
     classes: Array,
     threat: ThreatModel,
     private: frozenset[str] = frozenset(),
+    given: Mapping[str, Array] | None = None,
 ) -> tuple[Vocabulary, Array]:
     """A vocabulary of the texts' and the table's words, and its vectors [words, dimensions].
 
     `texts` are the training texts' tokens, and `classes` their classes. `private` words get no row.
+    `given` vectors take the place of the recipe's.
     """
     spellings = Counter(chain.from_iterable(texts))
     table = synonyms_for(threat, spellings)
@@ -62,7 +64,7 @@ def initial_embedding(
     if recipe.missing_vectors == "learn" and not corrections.words:
         wanted |= {part for word in trainable for part in _parts(word)}
     wanted -= dropped
-    known, vectors = load_vectors(recipe.vectors, wanted)
+    known, vectors = load_vectors(recipe.vectors if given is None else given, wanted)
     note(f"{len(known):,} of {len(wanted):,} words have a vector in {recipe.vectors}.")
     if recipe.rescale_vectors:
         vectors -= vectors.mean(axis=0)

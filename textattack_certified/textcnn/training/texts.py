@@ -47,7 +47,7 @@ class EncodedTexts:
         split = data.threat.splitter(self.punctuation).split
         tokens = [list(map(sys.intern, split(text))) for text in data.train.texts]
         self.vocabulary, self.vectors = initial_embedding(
-            recipe, tokens, data.train.classes, data.threat, data.private
+            recipe, tokens, data.train.classes, data.threat, data.private, data.additions.vectors
         )
         self._encode(tokens, [split(text) for text in data.held_out.texts])
 

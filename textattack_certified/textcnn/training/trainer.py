@@ -10,6 +10,7 @@ from torch.nn.functional import cross_entropy
 from ...kernels.batch import Batch, Slots
 from ...models.token_limit import TokenLimit
 from ...support.arrays import Array
+from ...training.additions import ExtraLoss
 from ...training.eibc.loss import EIBCLoss
 from ...training.eibc.stage import EIBCOptimiser, box_size
 from ...training.sparse_adam import SparseAdam, read_rows
@@ -85,6 +86,8 @@ class TextCNNTrainer:
         decoupled = recipe.decay == "decoupled"
         parameters = self._network.parameters()
         self._adam = DenseAdam(parameters, recipe.weight_decay, decoupled, recipe.clip)
+        own_loss = data.additions.loss
+        self._extra = ExtraLoss(own_loss, self.words()) if own_loss else None
         self._eibc = self._make_eibc(vectors) if "eibc" in recipe.method else None
         self._joint_eibc = self._eibc if recipe.eibc_schedule == "joint" else None
         self._embedding_adam = SparseAdam(self._embedding) if recipe.embedding_rate else None
@@ -116,7 +119,12 @@ class TextCNNTrainer:
             alpha = _median_distance(vectors, p) * _AUTO_ALPHA
         loss = EIBCLoss(alpha, p)
         return EIBCOptimiser(
-            self._embedding, loss, recipe.strangers, recipe.eibc_decay, recipe.eibc_stiffness
+            self._embedding,
+            loss,
+            recipe.strangers,
+            recipe.eibc_decay,
+            recipe.eibc_stiffness,
+            self._extra,
         )
 
     def stages(self) -> list[Stage]:
@@ -201,7 +209,11 @@ class TextCNNTrainer:
         if self._embedding_adam:
             gradient = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
             self._adam.step(recipe.learning_rate * rate, loss, gradient)
-            self._embedding_adam.step(whole.rows, gradient, recipe.embedding_rate * rate)
+            rows = whole.rows
+            if self._extra:
+                extra, rows, gradient = self._extra.append_to(self._embedding_adam, rows, gradient)
+                loss += extra
+            self._embedding_adam.step(rows, gradient, recipe.embedding_rate * rate)
         else:
             self._adam.step(recipe.learning_rate * rate, loss)
         if step.done > 1 - recipe.averaging:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...kernels.batch import Batch, Slots, pack
 from ...support.arrays import Array
+from ..additions import ExtraLoss
 from ..sparse_adam import SparseAdam, read_rows
 from ..stages import Stage, Step
 from .kernels import loss_and_gradient
@@ -88,7 +89,9 @@ class EIBCOptimiser:
         negatives: int,
         decay: float = 0.0,
         stiffness: float = 0.0,
+        extra: ExtraLoss | None = None,
     ) -> None:
+        self._extra = extra
         self.adam = SparseAdam(embedding, decay)
         self._embedding = embedding
         self._loss = loss
@@ -103,6 +106,9 @@ class EIBCOptimiser:
         negatives = len(batch.rows) + in_pool
         vectors = self.adam.read(rows)
         loss, gradient = eibc_gradient(self._loss, vectors, batch, negatives, self._stiffness)
+        if self._extra:
+            extra, rows, gradient = self._extra.append_to(self.adam, rows, gradient)
+            loss += extra
         self.adam.step(rows, gradient, rate)
         return loss, vectors[: len(batch.rows)]
 
