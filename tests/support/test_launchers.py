@@ -10,7 +10,8 @@ import torch
 
 import textattack_certified as tac
 from textattack_certified.support.parallel import processes
-from textattack_certified.support.parallel.launchers import Place, meeting_point, place_in
+from textattack_certified.support.parallel.launchers import Place, place_in
+from textattack_certified.support.parallel.processes import meeting_point
 
 from ..toys import run
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from ..checking.folder import check_run
 from ..checking.judges import ModelSource
 from ..checking.outcome import Outcome
-from ..models.storage import CONFIG, read_config
+from ..models.storage import CONFIG
 from ..results.findings import read_finding, save_finding
 from ..results.shards import read_shards, require_all
 from ..results.summary import FIRST_RULES, is_smoothed
-from ..runs.locations import model_source, with_prefix
+from ..runs.locations import model_source
 from ..support.console import showing_progress
+from ..threats.table import TABLE
 
 if TYPE_CHECKING:  # What `check` loads must be trusted, and a model in a folder needs none of this.
     from ..reporting.collected import Results
@@ -88,16 +89,15 @@ def examine(
 
 
 def _model_source(folder: Path, summary: Summary, model: ModelLike | None) -> ModelSource:
-    if (model := with_prefix(model)) is None:
+    if model is None:
         model = model_source(summary["model"], folder)
         if not isinstance(model, str):
             return model
         if is_smoothed(summary) or summary["rules_version"] == FIRST_RULES:
             return None  # Under the first rules, a fingerprint identified `hf:NAME` badly.
-    if not isinstance(model, str | os.PathLike) or not os.path.isdir(model):
-        from .checked_model import not_in_a_folder
+    files = (CONFIG, TABLE)
+    if isinstance(model, str | os.PathLike) and all(os.path.exists(Path(model, f)) for f in files):
+        return Path(model)
+    from .checked_model import not_in_a_folder
 
-        return not_in_a_folder(model, summary)
-    if not Path(model, CONFIG).exists():
-        read_config(Path(model))  # It says what the folder lacks.
-    return Path(model)
+    return not_in_a_folder(model, summary)

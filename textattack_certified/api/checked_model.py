@@ -1,11 +1,12 @@
-"""The model that `check` is given, where that is not a local folder."""
+"""The model that `check` is given, where that is not a whole local folder of ours."""
 
 import os
 from pathlib import Path
 
 from ..blackbox.model_file import is_model_file
 from ..checking.judges import ModelSource
-from ..models.loading import find_model
+from ..models.loading import find_model, with_prefix
+from ..models.storage import CONFIG, read_config
 from ..results.summary import is_smoothed
 from ..results.types import Summary
 from .model import ModelLike, classifier_of
@@ -13,10 +14,14 @@ from .model import ModelLike, classifier_of
 
 def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
     """A model that has a folder is read from there, whatever object or Hub id stands for it."""
+    model = with_prefix(model)
     if isinstance(model, str | os.PathLike) and not (
         str(model).startswith("hf:") or is_model_file(model)
     ):
-        return find_model(model if isinstance(model, str) else Path(model))
+        folder = find_model(model if isinstance(model, str) else Path(model))
+        if not (folder / CONFIG).exists():
+            read_config(folder)  # It says what the folder lacks.
+        return folder
     # The run may have named the classes of a model that has no names.
     described = {**summary["model"], **summary["model"].get("base", {})}
     labels = described["labels"]

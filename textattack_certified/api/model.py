@@ -14,12 +14,11 @@ from ..data.selection import Item
 from ..evasion.question import Question
 from ..labels import Label
 from ..models.base import Classifier, needless_labels, own_classifier
-from ..models.loading import load_model
+from ..models.loading import load_model, with_prefix
 from ..models.methods import external_classifier
 from ..results import Record
 from ..runs.job import Job
 from ..runs.jobs import predictor
-from ..runs.locations import with_prefix
 from ..runs.options import Options
 from ..smoothing.limits import refuse_typos
 from ..stock.choice import TableSource, ThreatChoice, ThreatSource

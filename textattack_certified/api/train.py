@@ -73,7 +73,8 @@ def train(
         synonyms: The table to train against, in any form that `certify` takes.
         table_format, skip_phrases: As for `certify`.
         vectors: TextCNN: `glove`, a vector file, a Hugging Face model's name, `random`, or a
-            mapping from words to vectors. Those are not rescaled, and the recipe `ibp` freezes them.
+            mapping from words to vectors. Those keep their scale, and the recipe `ibp` freezes
+            them.
         extra_loss: TextCNN: a function `(vectors, words)` that returns a torch scalar. It is added
             in each step that trains the embedding. `vectors` is [words, dimensions], and `words`
             is the same tuple in every step.

@@ -12,7 +12,7 @@ from .wrapped import WrappedClassifier
 
 
 def external_classifier(model: Any, labels: Any = None, pairs: bool = False) -> BlackBox:
-    """`labels` names the classes of a model that has none. With `pairs`, it is probed with those."""
+    """`labels` names the classes of a model that has no names. `pairs` probes it with pairs."""
     if isinstance(model, str | os.PathLike):
         return HuggingFaceClassifier.load(str(model).removeprefix("hf:"), labels)
     if inherits(model, "Pipeline"):

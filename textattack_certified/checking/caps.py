@@ -1,36 +1,15 @@
-"""Checking what a record says about caps: a count of strings, `safe_swaps` and `breaking_swaps`."""
+"""Checking what a record says about caps: `safe_swaps` and `breaking_swaps`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
-from ..results import EXHAUSTIVE, Record, Verdict
+from ..results import Record, Verdict
 from ..support.label_values import Label
 from ..threats.model import ThreatModel
 from .verdicts import Judge, refutation
 
-TRUSTS_ANSWERS = "the model's answers on the strings of each proof, which were only counted again"
 _JUDGES_KEPT = 32
-
-
-class CountingJudge:
-    """The judge of an exhaustive run. It counts a proof's strings, and does not ask about them."""
-
-    def __init__(self, judge: Judge, threat: ThreatModel) -> None:
-        self._judge = judge
-        self._threat = threat
-
-    def predicts(self, text: str, own: int | None) -> bool:
-        return self._judge.predicts(text, own)
-
-    def is_broken_by(self, counterexample: str, own: int) -> bool:
-        return self._judge.is_broken_by(counterexample, own)
-
-    def proves(self, text: str, own: int, evidence: Mapping[str, Any]) -> bool:
-        if evidence.get("proof", EXHAUSTIVE) != EXHAUSTIVE:
-            return False
-        return evidence["strings"] == self._threat.count(text) and self.predicts(text, own)
 
 
 class AttackerJudge:

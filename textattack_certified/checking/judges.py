@@ -12,7 +12,6 @@ from ..models.storage import read_config
 from ..results import EXHAUSTIVE
 from ..support.errors import InputError
 from ..threats.model import ThreatModel
-from .caps import TRUSTS_ANSWERS, CountingJudge
 from .verdicts import Judge
 
 if TYPE_CHECKING:
@@ -41,12 +40,9 @@ def checker_for(summary: Summary, threat: ThreatModel, source: ModelSource) -> C
     checker = (part(_ADAPTED) if is_adapted else checker_of_model)(summary, threat, source)
     if summary["settings"].get("bound") != EXHAUSTIVE:
         return checker
+    from .counting import counting  # Other runs need not trust this.
 
-    def judge_under(attacker: ThreatModel) -> Judge:
-        judge = checker.judge_under(attacker)
-        return judge if attacker.disguises else CountingJudge(judge, attacker)
-
-    return Checker(judge_under, [*checker.trusted, TRUSTS_ANSWERS])
+    return counting(checker)
 
 
 def checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:

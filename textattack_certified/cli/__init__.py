@@ -2,7 +2,6 @@
 
 import _thread
 import atexit
-import errno
 import gc
 import os
 import signal
@@ -18,11 +17,9 @@ import typer
 from typer.core import TyperCommand
 
 from ..support.console import printable
-from ..support.errors import InputError, SoundnessError, brief
 from ..support.keywords import on_command_line
 
-_DEBUG_VARIABLE = "TEXTATTACK_CERTIFIED_DEBUG"
-_RESUME = "What was saved is safe: run the same command, with the same --out, to go on."
+DEBUG_VARIABLE = "TEXTATTACK_CERTIFIED_DEBUG"
 
 # Each command is the function of its name in one module of this folder.
 _MODULES = {
@@ -63,30 +60,6 @@ def _root(
     """Prove that no combination of synonym swaps changes a text classifier's answer."""
 
 
-def _explain(error: BaseException) -> tuple[int, str]:
-    """The exit status and the message for anything that ends a command."""
-    cause: BaseException | None = error
-    while cause is not None:  # Compiled code wraps a Ctrl-C in other errors.
-        if isinstance(cause, KeyboardInterrupt):
-            return 1, f"Interrupted. {_RESUME}"
-        cause = cause.__cause__ or cause.__context__
-    if isinstance(error, InputError):
-        return 2, f"Error: {error}"
-    if isinstance(error, SoundnessError):
-        return 1, f"SOUNDNESS ERROR: {error}"
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return 1, f"Error: the disk is full ({error.strerror}). Free some space. {_RESUME}"
-    if isinstance(error, OSError) and error.filename:
-        return 2, f"Error: cannot use {error.filename}: {error.strerror}. Choose another path."
-    if isinstance(error, MemoryError):
-        return 1, f"Error: out of memory. Use a smaller model or batch. {_RESUME}"
-    from ..reporting.gate import GateError  # Last, because it is slow to import.
-
-    if isinstance(error, GateError):
-        return 1, f"Failed: {error}"
-    return 1, f"Unexpected error, {brief(error)}. Set {_DEBUG_VARIABLE}=1 for its traceback."
-
-
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     @on_command_line()
@@ -96,9 +69,11 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise  # Typer ends quietly when a pager has closed.
         except (Exception, KeyboardInterrupt) as error:
-            if os.environ.get(_DEBUG_VARIABLE):
+            if os.environ.get(DEBUG_VARIABLE):
                 raise
-            status, message = _explain(error)
+            from .failures import explain
+
+            status, message = explain(error)
             print(printable(message), file=sys.stderr)
             raise typer.Exit(status) from None
 

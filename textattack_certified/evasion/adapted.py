@@ -7,7 +7,8 @@ import numpy as np
 
 from ..labels import Label, Labels
 from ..models.base import Classifier, with_winners
-from ..results import EXHAUSTIVE, Details
+from ..results import EXHAUSTIVE
+from ..results.types import Details
 from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
 from ..support.console import note

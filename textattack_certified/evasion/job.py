@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from ..data.item import Item
 from ..models.base import Classifier
-from ..results import Details, Record, Verdict
+from ..results import Record, Verdict
+from ..results.types import Details
 from ..runs.job import Job, verdict_if_not_correct
 from ..runs.jobs import predictor
 from ..runs.options import Options

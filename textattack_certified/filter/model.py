@@ -13,7 +13,8 @@ from ..kernels.threads import share
 from ..labels import Labels
 from ..models.base import Classifier
 from ..models.storage import Parts
-from ..results import EXHAUSTIVE, Details
+from ..results import EXHAUSTIVE
+from ..results.types import Details
 from ..support.arrays import Array
 from ..threats.evasion.model import Evasion
 from ..threats.model import ThreatModel

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..labels import Labels
-from ..results import EXHAUSTIVE, Details
+from ..results import EXHAUSTIVE
+from ..results.types import Details
 from ..support.arrays import Array
 from ..support.errors import InputError
 from ..support.limits import MAX_TEXT_CHARACTERS

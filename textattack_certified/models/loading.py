@@ -9,9 +9,22 @@ from ..labels import Labels
 from ..support.downloads import model_cache
 from ..support.errors import InputError, brief, excerpt
 from ..support.files import fingerprint
+from ..threats.table import TABLE
 from .base import Classifier
 from .methods import model_name, part
 from .storage import WEIGHTS, read_config, read_stored, reported_as_damage
+
+ADAPTER_CONFIG = "adapter_config.json"
+
+
+def with_prefix(source: Any) -> Any:
+    """`hf:PATH` for the path of a PEFT adapter or of a model in ONNX. Anything else stays."""
+    if not isinstance(source, str | os.PathLike) or os.path.exists(Path(source, TABLE)):
+        return source
+    path = Path(source)
+    patterns = (ADAPTER_CONFIG, "*.onnx", "onnx/*.onnx")
+    is_folder = os.path.isdir(path) and any(any(path.glob(each)) for each in patterns)
+    return f"hf:{path}" if is_folder or (path.suffix == ".onnx" and path.is_file()) else source
 
 
 def find_model(source: str | Path) -> Path:
@@ -48,7 +61,7 @@ def load_model(source: str | Path) -> Classifier:
 
 
 def _origin(config: dict[str, Any]) -> dict[str, Any] | None:
-    """The `seed`, a fingerprint of all else about training, and its `method` and `threat` by name."""
+    """The training's `seed`, `method` and `threat`, and a fingerprint of all but the seed."""
     training = config.get("training", {})
     if "recipe" not in training:
         return None

@@ -1,15 +1,20 @@
 """Verdicts and records. A folder of results holds the records of one run, and its summary."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..support.files import damaged
 from ..support.label_values import Label
 from ..support.pairs import Pair, as_list, from_list
+
+if TYPE_CHECKING:
+    from .types import AttackerDetails, Details
 
 RECORDS = "records.jsonl"
 SUMMARY = "summary.json"
@@ -59,46 +64,6 @@ _WORST_FIRST: list[Verdict | None] = [
 ]
 
 
-class Details(TypedDict, total=False):
-    """The evidence in a record. docs/formats.md says which command writes each key."""
-
-    probability: float
-    proof: str  # What certified the text: a bound's name, or "no swaps".
-    reason: str  # Why the verdict is `unknown`.
-    nodes: int
-    tree: dict[str, list[Any]]  # The search's proof against each rival class.
-    strings: int  # How many strings an exhaustive proof asked the model about.
-    safe_swaps: int  # The largest cap proved.
-    breaking_swaps: int | None  # The swaps in the counterexample.
-    unread_words: int  # How many words lie past the point where the model cuts the text.
-    # With several attackers: what was found under each, and the first to break the text.
-    threats: dict[str, "AttackerDetails"]
-    broken_by: str
-    # Smoothing.
-    votes: int
-    draws: int
-    p_lower: float
-    threshold: float
-    q: float
-    needed_radius: float
-    radius: float
-    unsmoothed_prediction: Label | None  # The base classifier's class for the text itself.
-    # Filters.
-    passages: list[str]  # What caught the text.
-    stretch: int  # The symbol of the text's skeleton at which the proof's stretch starts.
-    # Attacks.
-    tricks: list[str]  # Each trick that gets the text past by itself.
-    used: list[str]  # The tricks that made the counterexample.
-    queries: int
-    error: str
-    outside_threat: str  # How a stock recipe's counterexample leaves the run's threat model.
-
-
-class AttackerDetails(Details):
-    verdict: Verdict | None
-    counterexample: str | None
-
-
 @dataclass(frozen=True)
 class Record:
     """What was found for one text. It does not depend on the other texts of the run.
@@ -126,7 +91,7 @@ class Record:
     prediction: Label | None
     verdict: Verdict | None = None
     counterexample: str | None = None
-    details: Details = field(default_factory=Details)
+    details: Details = field(default_factory=lambda: cast("Details", {}))
 
     @property
     def correct(self) -> bool:
@@ -194,7 +159,7 @@ def joint_record(by_attacker: Mapping[str, Record]) -> Record:
         for name, record in by_attacker.items()
     }
     name, deciding = min(by_attacker.items(), key=lambda pair: _severity(pair[1]))
-    details = Details()
+    details: Details = {}
     for key in ("unsmoothed_prediction", "unread_words"):
         if key in deciding.details:
             details[key] = deciding.details[key]
@@ -225,11 +190,11 @@ def records_by_attacker(record: Record) -> dict[str, Record]:
     """The inverse of `joint_record`."""
     records = {}
     for name, finding in record.details["threats"].items():
-        details: dict[str, Any] = dict(finding)
+        details: Any = dict(finding)
         verdict = Verdict(details.pop("verdict"))
         counterexample = details.pop("counterexample")
         records[name] = replace(
-            record, verdict=verdict, counterexample=counterexample, details=cast(Details, details)
+            record, verdict=verdict, counterexample=counterexample, details=details
         )
     return records
 
@@ -243,7 +208,7 @@ def parse_record(line: bytes) -> Record:
     return _record_of(content)
 
 
-def _record_of(content: dict[str, Any]) -> Record:
+def _record_of(content: Any) -> Record:
     verdict = content.pop("verdict", None)
     return Record(
         index=content.pop("index"),

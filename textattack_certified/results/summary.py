@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError
 from ..support.files import damaged, read_versioned
-from . import RECORDS, RUN, SUMMARY, read_records
-from .figures import FigureCounter
+from . import RECORDS, RUN, SUMMARY
 
 if TYPE_CHECKING:
     from .types import RunDescription, Summary
@@ -41,7 +40,11 @@ def read_description(folder: Path) -> RunDescription:
 def _read(path: Path) -> Any:
     stored: Any = read_versioned(path, "results", FORMAT_VERSION)
     try:
-        _migrate(stored, path)
+        stored.setdefault("rules_version", FIRST_RULES)
+        if "checksum" not in stored:
+            from .migration import migrate  # Other results need not trust this.
+
+            migrate(stored, path)
         identity(stored)
         stored["seconds"] = float(stored["seconds"])
     except InputError:
@@ -49,22 +52,6 @@ def _read(path: Path) -> Any:
     except (KeyError, TypeError, ValueError, AttributeError):
         raise damaged(path.parent, f"a part of {path.name} is missing") from None
     return stored
-
-
-def _migrate(stored: Summary, path: Path) -> None:
-    """Make what an earlier release stored read as if this one had. The file stays as it is."""
-    stored.setdefault("rules_version", FIRST_RULES)
-    if "checksum" not in stored:  # A checksum covers the settings as they were stored.
-        stored["settings"].pop("float64", None)  # It changed no record.
-    if path.name == SUMMARY and predates_checksums(stored):
-        if 0 < stored["labelled"] == stored["examples"]:
-            return
-        # Clean accuracy was a share of all texts, and one without a label counted as correct.
-        records = list(read_records(path.with_name(RECORDS)))
-        if stored["clean_accuracy"] != sum(each.correct for each in records) / max(len(records), 1):
-            raise damaged(path, f"its clean_accuracy is not that of {RECORDS}")
-        figures = FigureCounter(records).figures(stored)
-        stored["clean_accuracy"] = figures["clean_accuracy"]
 
 
 def is_smoothed(summary: Summary) -> bool:

@@ -1,11 +1,53 @@
-"""The types of `summary.json` and `run.json`. docs/formats.md describes each key.
+"""The types of a record's details, `summary.json` and `run.json`.
 
-The modules of `check` import these for the type checker alone.
+docs/formats.md describes each key. The modules of `check` import these for the type checker
+alone.
 """
 
 from typing import Any, NotRequired, TypedDict
 
 from ..support.label_values import Label
+from . import Verdict
+
+
+class Details(TypedDict, total=False):
+    """The evidence in a record. docs/formats.md says which command writes each key."""
+
+    probability: float
+    proof: str  # What certified the text: a bound's name, or "no swaps".
+    reason: str  # Why the verdict is `unknown`.
+    nodes: int
+    tree: dict[str, list[Any]]  # The search's proof against each rival class.
+    strings: int  # How many strings an exhaustive proof asked the model about.
+    safe_swaps: int  # The largest cap proved.
+    breaking_swaps: int | None  # The swaps in the counterexample.
+    unread_words: int  # How many words lie past the point where the model cuts the text.
+    # With several attackers: what was found under each, and the first to break the text.
+    threats: dict[str, "AttackerDetails"]
+    broken_by: str
+    # Smoothing.
+    votes: int
+    draws: int
+    p_lower: float
+    threshold: float
+    q: float
+    needed_radius: float
+    radius: float
+    unsmoothed_prediction: Label | None  # The base classifier's class for the text itself.
+    # Filters.
+    passages: list[str]  # What caught the text.
+    stretch: int  # The symbol of the text's skeleton at which the proof's stretch starts.
+    # Attacks.
+    tricks: list[str]  # Each trick that gets the text past by itself.
+    used: list[str]  # The tricks that made the counterexample.
+    queries: int
+    error: str
+    outside_threat: str  # How a stock recipe's counterexample leaves the run's threat model.
+
+
+class AttackerDetails(Details):
+    verdict: Verdict | None
+    counterexample: str | None
 
 
 class Accuracies(TypedDict):

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Generic, TypeVar, Unpack
 
 from ..data.item import Item
 from ..models.base import Classifier
-from ..results import Details, Record, Verdict
+from ..results import Record, Verdict
+from ..results.types import Details
 from ..threats.model import ThreatModel
 from .options import Options
 

@@ -10,19 +10,6 @@ from typing import Any
 from ..models.storage import read_config
 from ..support.errors import InputError
 from ..support.files import cache_folder, fingerprint
-from ..threats.table import TABLE
-
-ADAPTER_CONFIG = "adapter_config.json"
-
-
-def with_prefix(source: Any) -> Any:
-    """`hf:PATH` for the path of a PEFT adapter or of a model in ONNX. Anything else stays."""
-    if not isinstance(source, str | os.PathLike) or os.path.exists(Path(source, TABLE)):
-        return source
-    path = Path(source)
-    patterns = (ADAPTER_CONFIG, "*.onnx", "onnx/*.onnx")
-    is_folder = os.path.isdir(path) and any(any(path.glob(each)) for each in patterns)
-    return f"hf:{path}" if is_folder or (path.suffix == ".onnx" and path.is_file()) else source
 
 
 def paths_file(described: Mapping[str, Any]) -> Path:

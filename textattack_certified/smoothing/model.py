@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..models.base import Classifier
-from ..results import Details
+from ..results.types import Details
 from ..support.arrays import Array
 from ..threats.model import ThreatModel
 from .votes import NO_CLASS, Draw, count_votes, generator

@@ -91,12 +91,10 @@ def _has_layout(source: Any) -> bool:
 
 
 def _one_threat(source: Any, words: WordSource | None, options: dict[str, Any]) -> ThreatModel:
-    if isinstance(held := getattr(source, "threat_model", source), ThreatModel) and not is_attack(
-        source
-    ):
-        return held
     if is_attack(source):
         return threat_of_attack(source, words)
+    if isinstance(held := getattr(source, "threat_model", source), ThreatModel):
+        return held
     if _is_name(source):
         return NAMED[source]() if source in NAMED else ThreatModel.of(load_table(source))
     options = options if _has_layout(source) else {}

@@ -76,9 +76,8 @@ class Source:
         self._instead = instead
 
     def loading(self) -> AbstractContextManager[Any]:
-        remedy = f"Check the name and the network, or give a local folder that holds the model{self._instead}."
-        if not self.is_local:
-            remedy += _LOG_IN
+        remedy = "Check the name and the network, or give a local folder that holds the model"
+        remedy += f"{self._instead}.{'' if self.is_local else _LOG_IN}"
         return _loading(f"Could not load the Hugging Face model '{self._given}'", remedy)
 
     def file(self, name: str) -> str | None:

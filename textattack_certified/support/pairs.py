@@ -13,7 +13,7 @@ FIRST, SECOND, BOTH = CHANGES = "first", "second", "both"
 
 
 class Pair(str):
-    """The string of a pair that data or a record holds. Any other text is one, whatever is in it."""
+    """The string of a pair in data or in a record. A plain `str` there is a single text."""
 
     @classmethod
     def of(cls, first: str, second: str) -> "Pair":

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..data.item import Item
 from ..kernels.threads import one_ahead
-from ..results import Details, Record, Verdict
+from ..results import Record, Verdict
+from ..results.types import Details
 from ..runs.job import Job, verdict_if_not_correct
 from ..runs.options import Options
 from ..runs.predictor import Predictor

@@ -115,7 +115,11 @@ class ThreatModel:
 
     @property
     def words(self) -> Splitter:
-        return splitter(self.marks, "", self.change)
+        if not self.change:
+            return splitter(self.marks)
+        from .pairs import pair_splitter  # Other runs need not trust this.
+
+        return pair_splitter(self.marks, self.change)
 
     def splitter(self, punctuation: str) -> Splitter:
         """The same words, and each of these punctuation marks as a token that no swap changes."""

@@ -6,8 +6,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from ..support.pairs import FIRST, SECOND, SEPARATOR
-
 Span = tuple[int, int]
 
 # TextAttack counts three look-alikes of letters as letters, though Unicode does not.
@@ -81,28 +79,9 @@ class Splitter:
         return self._word.fullmatch(text) is not None
 
 
-class PairSplitter(Splitter):
-    """Finds the words of one text of a pair. The other is a gap, which no swap changes."""
-
-    def __init__(self, marks: bool, change: str) -> None:
-        super().__init__(marks)
-        self._change = change
-
-    def split(self, text: str) -> list[str]:
-        return [match[0] for match in self.matches(text)]
-
-    def matches(self, text: str) -> Iterator[re.Match[str]]:
-        if (middle := text.find(SEPARATOR)) < 0:
-            return self._token.finditer(text)
-        start, stop = (0, middle) if self._change == FIRST else (middle, len(text))
-        return self._token.finditer(text, start, stop)
-
-
 @cache
-def splitter(marks: bool = False, punctuation: str = "", change: str | None = None) -> Splitter:
-    return (
-        PairSplitter(marks, change) if change in (FIRST, SECOND) else Splitter(marks, punctuation)
-    )
+def splitter(marks: bool = False, punctuation: str = "") -> Splitter:
+    return Splitter(marks, punctuation)
 
 
 def has_chinese(text: str) -> bool:

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...runs.locations import ADAPTER_CONFIG
+from ...models.loading import ADAPTER_CONFIG
 from ...support.errors import InputError
 from ...support.huggingface import Source, check_is_classifier
 from .onnx_graph import load_graph

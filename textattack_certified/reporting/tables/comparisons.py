@@ -85,7 +85,7 @@ def _threat_of_attack(attack: ReportedRun) -> str:
 
 
 def _best_alike(runs: SeedRuns, figure: str) -> dict[Evaluation, ReportedRun]:
-    """A run for each seed that has one, all with the same settings. A mean of two bounds is neither's.
+    """A run for each seed that has one, all with the same settings, so that their mean is of one.
 
     The settings are those that most seeds share, and then those with the best figures.
     """

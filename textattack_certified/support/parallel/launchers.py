@@ -60,17 +60,3 @@ def place_in(environment: Mapping[str, str]) -> Place:
             "Start them with accelerate launch, torchrun, mpirun or srun, or unset WORLD_SIZE."
         )
     return Place()
-
-
-def meeting_point(environment: Mapping[str, str], place: Place) -> dict[str, str]:
-    """The variables that tell torch where the first process listens."""
-    address = environment.get("MASTER_ADDR")
-    if not address and place.local_count < place.count:
-        raise InputError(
-            f"These {place.count} processes may be on several machines. Set MASTER_ADDR to the "
-            "name of the first one's."
-        )
-    return {
-        "MASTER_ADDR": address or "127.0.0.1",
-        "MASTER_PORT": environment.get("MASTER_PORT") or "29500",
-    }

@@ -1,13 +1,13 @@
 """The processes that a launcher such as `accelerate launch` started, or the single one without."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import InputError
-from .launchers import meeting_point, place_in
+from .launchers import Place, place_in
 
 if TYPE_CHECKING:
     import torch
@@ -16,6 +16,20 @@ T = TypeVar("T")
 
 # The processes of an attack can end days apart, and the first to end waits for the last.
 _TIMEOUT = timedelta(days=30)
+
+
+def meeting_point(environment: Mapping[str, str], place: Place) -> dict[str, str]:
+    """The variables that tell torch where the first process listens."""
+    address = environment.get("MASTER_ADDR")
+    if not address and place.local_count < place.count:
+        raise InputError(
+            f"These {place.count} processes may be on several machines. Set MASTER_ADDR to the "
+            "name of the first one's."
+        )
+    return {
+        "MASTER_ADDR": address or "127.0.0.1",
+        "MASTER_PORT": environment.get("MASTER_PORT") or "29500",
+    }
 
 
 class Processes:

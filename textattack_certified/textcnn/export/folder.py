@@ -18,7 +18,7 @@ MODEL = "model.onnx"
 PREDICTOR = "predictor.py"
 _STAMP = f"Written by {OWN_MARK}, checksum "
 _TYPOS_IMPORT = (
-    "from ...threats.typos import Edit, any_edit\nfrom ...threat.words import fold_case\n"
+    "from ...threats.typos import Edit, any_edit\nfrom ...threats.words import fold_case\n"
 )
 _FOLD_CASE_IMPORT = "from .words import fold_case\n"
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options as o
+from .. import options as o
 
 _TABLES = ("rows", "means", "by_threat", "by_data", "classes", "changes", "swaps", "tricks")
 
@@ -38,9 +38,10 @@ def report(
     as_json: o.Json = False,
 ) -> None:
     """Show clean, attacked and certified accuracy side by side, and cross-check them."""
-    from ..reporting.report import Report, contents_of
-    from ..reporting.wording import counted
-    from . import display, report_display
+    from ...reporting.report import Report, contents_of
+    from ...reporting.wording import counted
+    from .. import display
+    from .terminal import show
 
     compared = Report(*sources, names=name, texts=not no_texts, check=False)
     written = []
@@ -55,7 +56,7 @@ def report(
     if as_json:
         display.json_of({key: getattr(compared, key) for key in ("notes", *_TABLES)})
     else:
-        report_display.show(contents_of(compared), by_threat, by_data)
+        show(contents_of(compared), by_threat, by_data)
         for sentence in written:
             display.line(sentence)
     compared.check()

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..reporting.analysis.changes import ChangeRow, describe_change
-from ..reporting.analysis.counterexamples import CommonSwaps
-from ..reporting.contents import ReportContents, Section
-from ..reporting.tables.rows import MeanRow
-from ..reporting.tables.text import (
+from ...reporting.analysis.changes import ChangeRow, describe_change
+from ...reporting.analysis.counterexamples import CommonSwaps
+from ...reporting.contents import ReportContents, Section
+from ...reporting.tables.rows import MeanRow
+from ...reporting.tables.text import (
     CLASSES_SHOWN,
     NAMES,
     is_averaged,
@@ -15,9 +15,9 @@ from ..reporting.tables.text import (
     table_of,
     tricks_against_models,
 )
-from ..reporting.wording import counted
-from ..support.pairs import SEPARATOR
-from .display import Part, by_cap, line, show_table
+from ...reporting.wording import counted
+from ...support.pairs import SEPARATOR
+from ..display import Part, by_cap, line, show_table
 
 _SWAPS_SHOWN = 5
 _LOST_SHOWN = 5
