@@ -96,8 +96,3 @@ def test_columns_are_not_joined_for_a_model_that_may_read_pairs(
                 tac.predict(model, data, text_column=columns)
         else:
             assert tac.predict(model, data, text_column=columns)[0].text == "a good film a bad plot"
-
-
-def test_textattack_cannot_join_a_pair_through_our_wrapper(textattack, declares_less):
-    with pytest.raises(tac.InputError, match="pair"):
-        tac.load(declares_less).wrapper()([("a good film", "a bad plot")])

@@ -18,7 +18,7 @@ QUICK = {"epochs": 1, "eibc_steps": 1, "sample": 30, "held_out": 0}
 @pytest.mark.parametrize(
     ("recipe", "arguments", "message"),
     [
-        ("demo", {"vectors": {"good": np.ones(3)}}, "not a dict. Write the vectors to a text file"),
+        ("demo", {"vectors": np.ones((2, 3))}, "not a ndarray. For a matrix, give dict"),
         ("demo", {"vectors": np.ones((2, 3))}, "not a ndarray"),
         ("unit-gaussian", {"vectors": "glove"}, "no key 'vectors'"),
         ("demo", {"table_format": "solr"}, "table_format= is for a table's file"),

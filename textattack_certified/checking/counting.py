@@ -1,14 +1,13 @@
 """Checking an exhaustive run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..results import EXHAUSTIVE
 from ..threats.model import ThreatModel
-from .judges import Checker
 from .verdicts import Judge
 
-_TRUSTS_ANSWERS = "the model's answers on the strings of each proof, which were only counted again"
+TRUSTS_ANSWERS = "the model's answers on the strings of each proof, which were only counted again"
 
 
 class CountingJudge:
@@ -30,9 +29,6 @@ class CountingJudge:
         return evidence["strings"] == self._threat.count(text) and self.predicts(text, own)
 
 
-def counting(checker: Checker) -> Checker:
-    def judge_under(attacker: ThreatModel) -> Judge:
-        judge = checker.judge_under(attacker)
-        return judge if attacker.disguises else CountingJudge(judge, attacker)
-
-    return Checker(judge_under, [*checker.trusted, _TRUSTS_ANSWERS])
+def counting(judge_under: Callable[[ThreatModel], Judge], attacker: ThreatModel) -> Judge:
+    judge = judge_under(attacker)
+    return judge if attacker.disguises else CountingJudge(judge, attacker)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -40,9 +41,9 @@ def checker_for(summary: Summary, threat: ThreatModel, source: ModelSource) -> C
     checker = (part(_ADAPTED) if is_adapted else checker_of_model)(summary, threat, source)
     if summary["settings"].get("bound") != EXHAUSTIVE:
         return checker
-    from .counting import counting  # Other runs need not trust this.
+    from .counting import TRUSTS_ANSWERS, counting  # Other runs need not trust this.
 
-    return counting(checker)
+    return Checker(partial(counting, checker.judge_under), [*checker.trusted, TRUSTS_ANSWERS])
 
 
 def checker_of_model(summary: Summary, threat: ThreatModel, source: ModelSource) -> Checker:

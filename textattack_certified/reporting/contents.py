@@ -13,7 +13,7 @@ from .collected import rules_in_words
 from .evaluations import Evaluation, OwnRun
 from .gathering import ReportSource, gather
 from .naming import Names, assign_names
-from .tables.comparisons import data_rows, threat_rows
+from .tables.comparisons import DataRow, data_rows, threat_rows
 from .tables.rows import MeanRow, means_over_seeds, run_row, trick_rows
 from .tables.text import evaluation_class_table, is_averaged
 
@@ -80,7 +80,7 @@ class ReportContents:
         return threat_rows(self.evaluations)
 
     @cached_property
-    def by_data(self) -> list[MeanRow]:
+    def by_data(self) -> list[DataRow]:
         return data_rows(self.evaluations)
 
     @property

@@ -15,6 +15,7 @@ from .collected import Results
 from .contents import ReportContents
 from .gathering import ReportSource
 from .naming import Names
+from .tables.comparisons import DataRow
 from .tables.files import as_csv, as_latex, as_markdown
 from .tables.rows import ClassRow, MeanRow, RunRow, TrickRow, class_rows
 from .tables.text import methods_against_data, models_against_threats, table_of
@@ -121,7 +122,7 @@ class Report:
         return self._contents.by_threat
 
     @cached_property
-    def by_data(self) -> list[MeanRow]:
+    def by_data(self) -> list[DataRow]:
         """`by_threat`, with a `method` in each row that models of other data sets can share.
 
         It is the name that `names` gives the model, or else the method that trained it.

@@ -74,6 +74,7 @@ def train(
         "fingerprint": fingerprint([data.train.texts, data.train.classes.tolist()]),
         "least_rows_of_a_word": LEAST_ROWS,
     }
+    texts_of_any_seed = [] if sample else [*data.train.texts, *data.held_out.texts]
     identity = {
         "recipe": recipe.identity(),
         "data": described["fingerprint"],
@@ -118,7 +119,7 @@ def train(
             _check_finite(model)
             training = {
                 "run": fingerprint(identity),
-                **_described_recipe(recipe, names),
+                **_described_recipe(recipe, names, texts_of_any_seed),
                 **({"additions": added} if added else {}),
                 "data": described,
                 "history": history,
@@ -149,12 +150,12 @@ def _private_words(recipe: Recipe, data: TrainingData, encoding: str | None) -> 
     return private
 
 
-def _described_recipe(recipe: Recipe, data_names: list[str]) -> dict[str, Any]:
-    """The digest `sources` tells apart two files of one name."""
+def _described_recipe(recipe: Recipe, data_names: list[str], texts: list[str]) -> dict[str, Any]:
+    """The digest `sources` tells apart two files of one name, and two lists of one length."""
     keys = recipe.model_dump()
     paths = {key: keys[key] for key in PATH_KEYS if key in keys}
     names = {key: with_short_paths(path) for key, path in paths.items()}
-    return {"recipe": keys | names, "sources": fingerprint([paths, data_names])}
+    return {"recipe": keys | names, "sources": fingerprint([paths, data_names, sorted(texts)])}
 
 
 def _needs_training(

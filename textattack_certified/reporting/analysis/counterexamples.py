@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple, TypedDict
 
 from ...results import Record, for_users
+from ...support.pairs import BOTH
 from ...threats.model import Swap, ThreatModel, swaps_between
-from ...threats.words import splitter
 from ..evaluations import Evaluation, ReportedRun
 
 _SWAPS_LISTED = 15
@@ -51,7 +51,8 @@ def swaps_in(record: Record, threat: ThreatModel) -> list[Swap] | None:
         return []
     if any(attacker.disguises for attacker in threat.attackers):
         return None
-    swaps = swaps_between(record.text, record.counterexample, splitter(threat.marks))
+    words = (threat.on_pairs(BOTH) if threat.change else threat).words
+    swaps = swaps_between(record.text, record.counterexample, words)
     # Only the threat can follow a swap that brings marks with it, as `Dr.` and `dont'` do.
     return threat.swaps(record.text, record.counterexample) if swaps is None else swaps
 

@@ -13,7 +13,7 @@ def provenance(run: OwnRun) -> list[tuple[str, str]]:
     return [
         ("Gate", _gate(run)),
         ("Check", _check(run)),
-        ("Model", f"{model['kind']}, with the fingerprint {model['fingerprint']}{commit}."),
+        ("Model", f"Its fingerprint is {model['fingerprint']}{commit}."),
         ("Versions", f"{versions}."),
     ]
 

@@ -13,12 +13,18 @@ from .rows import ROBUST_SHARES, AnyRow, MeanRow, all_but_the_seed, averaged, ru
 SeedRuns = dict[Evaluation, list[ReportedRun]]
 
 
+class DataRow(MeanRow):
+    """An entry of `Report.by_data`."""
+
+    method: str
+
+
 def threat_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
     """A row for each model and threat, with its best certificates and its strongest attack."""
     return [row for group in _groups(evaluations) for row in _rows_of(group)]
 
 
-def data_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
+def data_rows(evaluations: list[Evaluation]) -> list[DataRow]:
     """`threat_rows`, each with a `method` that models of other data sets can share.
 
     That is the name that the user gave, or else what trained the model. Two models of one method on
@@ -33,7 +39,7 @@ def data_rows(evaluations: list[Evaluation]) -> list[MeanRow]:
     rows = []
     for group, (method, data) in zip(groups, cells, strict=True):
         name = method if method and cells.count((method, data)) == 1 else group[0].group
-        rows += [cast(MeanRow, {"method": name, **row}) for row in _rows_of(group)]
+        rows += [cast(DataRow, {"method": name, **row}) for row in _rows_of(group)]
     return rows
 
 

@@ -60,7 +60,7 @@ class RunRow(_SharedKeys):
 
 
 class MeanRow(_SharedKeys):
-    """An entry of `Report.means` or, with other optional keys, of `by_threat` or `by_data`.
+    """An entry of `Report.means`, or without the last three keys of `Report.by_threat`.
 
     `partial` lists the shares that rest on other or fewer texts, or fewer seeds, than the row has.
     """
@@ -73,7 +73,6 @@ class MeanRow(_SharedKeys):
     recall_sd: float | None
     false_alarms_sd: float | None
     partial: list[str]
-    method: NotRequired[str]
     run: NotRequired[str]
     missed: NotRequired[int | None]
     outside: NotRequired[int | None]
