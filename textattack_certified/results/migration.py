@@ -5,14 +5,13 @@ from pathlib import Path
 from ..support.files import damaged
 from . import RECORDS, SUMMARY, read_records
 from .figures import FigureCounter
-from .summary import predates_checksums
 from .types import Summary
 
 
-def migrate(stored: Summary, path: Path) -> None:
+def migrate(stored: Summary, path: Path, predates_checksums: bool) -> None:
     """Make what an earlier release stored read as if this one had. The file stays as it is."""
     stored["settings"].pop("float64", None)  # It changed no record.
-    if path.name == SUMMARY and predates_checksums(stored):
+    if path.name == SUMMARY and predates_checksums:
         if 0 < stored["labelled"] == stored["examples"]:
             return
         # Clean accuracy was a share of all texts, and one without a label counted as correct.

@@ -44,7 +44,7 @@ def _read(path: Path) -> Any:
         if "checksum" not in stored:
             from .migration import migrate  # Other results need not trust this.
 
-            migrate(stored, path)
+            migrate(stored, path, predates_checksums(stored))
         identity(stored)
         stored["seconds"] = float(stored["seconds"])
     except InputError:
