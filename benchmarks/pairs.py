@@ -1,6 +1,6 @@
 """An audit of a model of pairs, against its pipeline, a plain enumeration and the stock `pwws`.
 
-python -m benchmarks.pairs FOLDER DATA [--model NAME] [--pairs N]
+python -m benchmarks.pairs MODEL DATA FOLDER [--pairs N] [--attack]
 """
 
 import argparse
@@ -61,10 +61,11 @@ def stock_pwws(name: str, results: tac.Results, folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
+    parser.add_argument("model", help="a name on the Hugging Face Hub, or an absolute path")
+    parser.add_argument("data", help="with the columns premise, hypothesis and label")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("data")
-    parser.add_argument("--model", default="facebook/bart-large-mnli")
     parser.add_argument("--pairs", type=int, default=50)
+    parser.add_argument("--attack", action="store_true", help="TextAttack pads every query in full")
     given = parser.parse_args()
 
     def audit(threat: str, change: str) -> tac.Results:
@@ -75,9 +76,11 @@ def main() -> None:
         return results
 
     against_the_pipeline(given.model, audit("jia2019", "second"))
-    results = audit("pwws", "both")
-    report = tac.Report(results, stock_pwws(given.model, results, given.folder))
-    print(report, *report.notes, sep="\n")
+    if given.attack:
+        results = audit("pwws", "both")
+        report = tac.Report(results, stock_pwws(given.model, results, given.folder))
+        print(report, *report.notes, sep="\n")
+        print("Broken certificates:", report.rows[1]["broken_certificates"])
 
 
 if __name__ == "__main__":

@@ -173,7 +173,8 @@ def test_the_stock_command_breaks_nothing_certified_for_it(folder, rows, forked_
     threat_or_skip("pwws")
     numbered = [(pair, NAMES.index(label)) for pair, label in rows[:8]]
     (tmp_path / "data.py").write_text(
-        "import textattack\n"
+        "import nltk, textattack\n"
+        "nltk.download = print  # The recipe would ask NLTK's server for other languages.\n"
         f"dataset = textattack.datasets.Dataset({numbered}, ('premise', 'hypothesis'))"
     )
     given = ["--model-from-huggingface", folder, "--dataset-from-file", "data.py", "-n", 8]

@@ -257,15 +257,16 @@ class Dataset:
             return cell
         if isinstance(cell, Unreadable):
             raise InputError(f"{self.where(place)}: {cell.problem}")
+        option = "--pair" if self.is_pair else "--text-column"
         if is_blank(cell):
             raise InputError(
                 f"{self.where(place)}: the text is missing. Fill it in, or pick another "
-                "--text-column. (pandas loses texts such as NA without keep_default_na=False.)"
+                f"{option}. (pandas loses texts such as NA without keep_default_na=False.)"
             )
         if isinstance(cell, list | dict | tuple | bytes) or getattr(cell, "ndim", None):
             raise InputError(
                 f"{self.where(place)}: the text is a {type(cell).__name__}. Make it a string, or "
-                "pick another --text-column."
+                f"pick another {option}."
             )
         return str(cell)
 
