@@ -118,7 +118,7 @@ def test_several_attackers_store_pairs(folder, rows):
     "how", [{"search": "greedy"}, {"search": "genetic"}, {"recipe": "deepwordbug"}], ids=str
 )
 def test_an_attack_changes_only_the_chosen_text(folder, rows, answer, how, change):
-    threat = {} if "recipe" in how else {"synonyms": TABLE}
+    threat = {"threat": threat_or_skip(how["recipe"])} if "recipe" in how else {"synonyms": TABLE}
     results = tac.attack(f"hf:{folder}", rows, change=change, **how, **threat)
     fixed = int(change == "first")
     broken = [record for record in results if record.counterexample]

@@ -27,13 +27,15 @@ def sources(tmp_path):
     tac.certify(before, ROWS, out=tmp_path / "first")
     tac.certify(after, ROWS, fewest=True, out=tmp_path / "second")
     tac.attack(after, ROWS, search="greedy", out=tmp_path / "attack")
-    tac.attack(after, ROWS, recipe="deepwordbug", out=tmp_path / "typos")
+    tac.attack(after, ROWS, search="greedy", threat="typos", out=tmp_path / "typos")
     tac.attack(after, ROWS, search="evasion", flag=0, out=tmp_path / "tricks")
+    logged = [("qzxnice qzxday", 1), ("qzxnice qzxnight", 1)]
     audit = {"synonyms": TABLE, "fewest": True, "out": tmp_path / "audit"}
-    tac.certify(lambda texts: [[0, 1]] * len(texts), [("qzxnice qzxday", 1)], **audit)
+    tac.certify(lambda texts: [[0, 1]] * len(texts), logged, **audit)
     (tmp_path / "log.csv").write_text(
         "original_text,perturbed_text,original_output,ground_truth_output,result_type\n"
         "[[qzxnice]] qzxday,[[qzxfine]] qzxday,1,1,Successful\n"
+        "qzxnice [[qzxnight]],qzxnice [[qzxdark]],1,1,Successful\n"
     )
     names = ("first", "second", "attack", "typos", "tricks", "audit", "log.csv")
     return [tmp_path / name for name in names]
@@ -47,7 +49,7 @@ def readable(path):
 
 def test_no_texts_leaves_no_word_in_any_format(cli, sources, tmp_path):
     whole = cli("report", *sources, "--out", tmp_path / "whole.html", status=1)
-    assert MARKER in whole.stdout and MARKER in whole.stderr
+    assert "qzxdark" in whole.stdout and MARKER in whole.stderr
     assert MARKER in readable(tmp_path / "whole.html")
     for suffix in ("html", "md", "tex", "csv"):
         for table in ([], ["--by-threat"], ["--by-data"]):
