@@ -13,21 +13,13 @@ import transformers
 import textattack_certified as tac
 from textattack_certified.synonyms.sources import load_table
 from textattack_certified.threats.model import ThreatModel
-from textattack_certified.threats.words import substitute
 
-
-def single_swaps(text: str) -> list[str]:
-    threat = ThreatModel.of(load_table("jia2019"))
-    spans = threat.words.spans(text)
-    return [
-        substitute(text, spans, {place: new})
-        for place, (start, stop) in enumerate(spans)
-        for new in threat.candidates(text[start:stop])
-    ]
+from .exhaustive import single_swaps
 
 
 def against_the_pipeline(name: str, results: tac.Results) -> None:
     pipeline = transformers.pipeline("text-classification", name, device="cpu")
+    threat = ThreatModel.of(load_table("jia2019"))
 
     def answer(first: str, second: str) -> int:
         label = pipeline({"text": first, "text_pair": second})["label"]
@@ -39,7 +31,7 @@ def against_the_pipeline(name: str, results: tac.Results) -> None:
         own = answer(first, second)
         verdict = "misclassified"
         if own == record.label:
-            is_robust = all(answer(first, changed) == own for changed in single_swaps(second))
+            is_robust = all(answer(first, new) == own for new in single_swaps(threat, second))
             verdict = "certified" if is_robust else "falsified"
         predictions += own == record.prediction
         verdicts += verdict == record.verdict

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..blackbox.model_file import is_model_file
 from ..checking.judges import ModelSource
-from ..models.loading import find_model, with_prefix
+from ..models.loading import find_model, given_labels_in, with_prefix
 from ..models.storage import CONFIG, read_config
 from ..results.summary import is_smoothed
 from ..results.types import Summary
@@ -22,13 +22,8 @@ def not_in_a_folder(model: ModelLike, summary: Summary) -> ModelSource:
         if not (folder / CONFIG).exists():
             read_config(folder)  # It says what the folder lacks.
         return folder
-    # The run may have named the classes of a model that has no names.
-    described = {**summary["model"], **summary["model"].get("base", {})}
-    labels = described["labels"]
-    named = described["folder"] is None and labels != list(range(len(labels)))
-    classifier = classifier_of(
-        model, labels if named else None, "change" in summary["threat_model"]
-    )
+    labels = given_labels_in(summary["model"])
+    classifier = classifier_of(model, labels, "change" in summary["threat_model"])
     if classifier.external and is_smoothed(summary):
         return None  # The results are about its smoothed copy, whose noise the summary describes.
     return Path(classifier.folder) if classifier.folder else classifier

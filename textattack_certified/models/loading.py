@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..labels import Labels
+from ..labels import Label, Labels
 from ..support.downloads import model_cache
 from ..support.errors import InputError, brief, excerpt
 from ..support.files import fingerprint
@@ -17,14 +18,25 @@ from .storage import WEIGHTS, read_config, read_stored, reported_as_damage
 ADAPTER_CONFIG = "adapter_config.json"
 
 
+def onnx_files(path: Path) -> list[Path]:
+    """The file itself, or those in the folder. Hugging Face's repositories have them in `onnx`."""
+    if os.path.isdir(path):
+        return sorted([*path.glob("*.onnx"), *path.glob("onnx/*.onnx")])
+    return [path] if path.suffix == ".onnx" and path.is_file() else []
+
+
 def with_prefix(source: Any) -> Any:
     """`hf:PATH` for the path of a PEFT adapter or of a model in ONNX. Anything else stays."""
     if not isinstance(source, str | os.PathLike) or os.path.exists(Path(source, TABLE)):
         return source
     path = Path(source)
-    patterns = (ADAPTER_CONFIG, "*.onnx", "onnx/*.onnx")
-    is_folder = os.path.isdir(path) and any(any(path.glob(each)) for each in patterns)
-    return f"hf:{path}" if is_folder or (path.suffix == ".onnx" and path.is_file()) else source
+    return f"hf:{path}" if os.path.exists(path / ADAPTER_CONFIG) or onnx_files(path) else source
+
+
+def given_labels_in(described: Mapping[str, Any]) -> list[Label] | None:
+    """The names that a run gave the classes of the described model from elsewhere, if any."""
+    labels = described.get("base", described)["labels"]
+    return None if described["folder"] or labels == list(range(len(labels))) else labels
 
 
 def find_model(source: str | Path) -> Path:

@@ -62,8 +62,8 @@ def train(
     began = time.monotonic()
     group = processes()
     chosen_device = usable_device(device)
-    data = replace(prepare(recipe, datasets, threat, sample), device=chosen_device)
-    data = replace(data, additions=additions or data.additions)
+    data = prepare(recipe, datasets, threat, sample)
+    data = replace(data, device=chosen_device, additions=additions or Additions())
     added = data.additions.identity()
     names = [dataset.name for dataset in datasets]
     described = {

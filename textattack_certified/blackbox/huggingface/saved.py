@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...models.loading import ADAPTER_CONFIG
+from ...models.loading import ADAPTER_CONFIG, onnx_files
 from ...support.errors import InputError
 from ...support.huggingface import Source, check_is_classifier
 from .onnx_graph import load_graph
@@ -42,11 +42,9 @@ def load_classifier(name: str) -> Loaded:
 
 def _onnx_file(path: Path) -> Path | None:
     """A folder that also has torch's weights stands for those."""
-    if path.suffix == ".onnx" and path.is_file():
-        return path
     if any(any(path.glob(pattern)) for pattern in _TORCH_WEIGHTS):
         return None
-    graphs = sorted([*path.glob("*.onnx"), *path.glob("onnx/*.onnx")])
+    graphs = onnx_files(path)
     if len(graphs) > 1:
         raise InputError(f"{path} has several models in ONNX. Give one, such as {graphs[0]}.")
     return graphs[0] if graphs else None

@@ -51,7 +51,7 @@ def swaps_in(record: Record, threat: ThreatModel) -> list[Swap] | None:
         return []
     if any(attacker.disguises for attacker in threat.attackers):
         return None
-    words = (threat.on_pairs(BOTH) if threat.change else threat).words
+    words = (threat.attackers[0].on_pairs(BOTH) if threat.change else threat).words
     swaps = swaps_between(record.text, record.counterexample, words)
     # Only the threat can follow a swap that brings marks with it, as `Dr.` and `dont'` do.
     return threat.swaps(record.text, record.counterexample) if swaps is None else swaps

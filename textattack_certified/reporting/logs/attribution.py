@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...evasion.question import adapted_as_in
 from ...models.base import Classifier
-from ...models.loading import load_model
+from ...models.loading import given_labels_in, load_model
 from ...models.methods import external_classifier
 from ...runs.locations import model_source
 from ...runs.stored_names import short_name
@@ -74,9 +74,7 @@ def model_at_hand(evaluation: Evaluation) -> Classifier | None:
         if isinstance(source, Path):
             model = load_model(source)
         else:
-            labels = described.get("base", described)["labels"]
-            named = labels != list(range(len(labels)))
-            model = external_classifier(source, labels if named else None)
+            model = external_classifier(source, given_labels_in(described))
         if "change" in results.summary["threat_model"]:
             model = model.for_pairs()
         model = adapted_as_in(described, model)
