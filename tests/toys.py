@@ -14,7 +14,7 @@ from textattack_certified.synonyms.entries import build_table
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.kernels.weights import Weights
 from textattack_certified.textcnn.model import TextCNN
-from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
+from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.threats.model import ThreatModel
 from textattack_certified.threats.words import substitute
 
@@ -48,7 +48,7 @@ def random_text(rng, most=6):
 def model_from(tensors, shape, words, table, punctuation=""):
     weights = Weights(shape, {name: np.asarray(t, np.float32) for name, t in tensors.items()})
     labels = Labels(range(len(tensors["output.bias"])))
-    return TextCNN(weights, Vocabulary(words), labels, ThreatModel.of(table), punctuation)
+    return TextCNN(weights, IndexedVocabulary(words), labels, ThreatModel.of(table), punctuation)
 
 
 def random_model(seed, classes=2):

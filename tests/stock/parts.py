@@ -14,7 +14,8 @@ import pytest
 import textattack_certified as tac
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.model import TextCNN
-from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
+from textattack_certified.textcnn.proofs.vocabulary import Corrections
+from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.threats.typos import any_edit
 
 from ..toys import KNOWN, keyword_model, random_model
@@ -100,5 +101,5 @@ def reading_model(seed, punctuation="!", corrects=True):
     model = random_model(seed)
     corrected = tuple(random.Random(seed).sample(KNOWN[:-1], 6))
     corrections = Corrections(corrected, any_edit(ascii_lowercase)) if corrects else None
-    vocabulary = Vocabulary(KNOWN, corrections)
+    vocabulary = IndexedVocabulary(KNOWN, corrections)
     return TextCNN(model.weights, vocabulary, model.labels, model.threat, punctuation)

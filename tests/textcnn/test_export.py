@@ -11,7 +11,8 @@ import pytest
 
 import textattack_certified as tac
 from textattack_certified.stock.named import load_threat
-from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
+from textattack_certified.textcnn.proofs.vocabulary import Corrections
+from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.textcnn.training.corrections import lower_case_edits
 from textattack_certified.threats.model import ThreatModel
 from textattack_certified.threats.typos import any_edit
@@ -47,7 +48,7 @@ def test_the_served_reader_reads_every_typo_as_the_checker_does(tmp_path, monkey
     model = random_model(0)
     corrected = ("film", "fine", "don't", "straße", "strasse", "well-made", "bad", "i")
     edits = lower_case_edits(load_threat(threat))
-    model.vocabulary = Vocabulary(KNOWN, Corrections(corrected, edits))
+    model.vocabulary = IndexedVocabulary(KNOWN, Corrections(corrected, edits))
     tokens = [typo for word in KNOWN for edit in any_edit("eLnß") for typo in edit.of(word)]
     tokens += [typo for token in tokens[::20] for typo in any_edit("a")[1].of(token)]
     expected = model.vocabulary.rows(tokens)

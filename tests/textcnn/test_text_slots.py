@@ -6,7 +6,7 @@ import pytest
 
 from textattack_certified.textcnn import text_slots
 from textattack_certified.textcnn.lexicon import Lexicon
-from textattack_certified.textcnn.proofs.vocabulary import Vocabulary
+from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.threats.model import ThreatModel
 from textattack_certified.threats.table import SynonymTable
 
@@ -27,7 +27,7 @@ def options_of(lexicon, slots):
 def test_runs_give_the_slots_and_the_flags_of_the_tokens(monkeypatch, marks, remembered):
     monkeypatch.setattr(text_slots, "_MAX_REMEMBERED_BYTES", remembered)
     threat = ThreatModel(TABLE, marks=marks)
-    plain, lexicon = (Lexicon(Vocabulary(WORDS), threat, "!.") for _ in range(2))
+    plain, lexicon = (Lexicon(IndexedVocabulary(WORDS), threat, "!.") for _ in range(2))
     fast = text_slots.TextSlots(lexicon, threat, "!.")
     rng = random.Random(0)
     flagged = 0

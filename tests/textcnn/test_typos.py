@@ -14,7 +14,8 @@ from textattack_certified.results import read_records
 from textattack_certified.results.figures import FigureCounter
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.lexicon import Lexicon
-from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
+from textattack_certified.textcnn.proofs.vocabulary import Corrections
+from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.textcnn.training.attackers import Attackers, strongest
 from textattack_certified.textcnn.training.corrections import choose_corrections
 from textattack_certified.threats.typos import Edit, any_edit
@@ -35,7 +36,7 @@ def threat_or_skip(name):
 
 def test_a_token_is_itself_or_else_the_first_word_that_it_is_a_typo_of():
     words = ["first", "worst", "wrist", "don't"]
-    vocabulary = Vocabulary(words, Corrections(("worst", "first", "don't"), EDITS))
+    vocabulary = IndexedVocabulary(words, Corrections(("worst", "first", "don't"), EDITS))
     tokens = ["FORST", "firts", "wrist", "wrisx", "dont", "worstt", "wrsot"]
     assert vocabulary.rows(tokens) == [2, 1, 3, 0, 4, 2, 0]
 
@@ -50,7 +51,7 @@ def test_reading_one_token_equals_reading_from_the_list_of_all_typos(seed):
     words = list(dict.fromkeys(word().lower() for _ in range(30)))
     inner = (Edit("insert", skip_first=True), Edit("keyboard"), Edit("delete", True, True))
     corrections = Corrections(tuple(rng.sample(words, 12)), EDITS if seed % 2 else inner)
-    vocabulary = Vocabulary(words, corrections)
+    vocabulary = IndexedVocabulary(words, corrections)
     tokens = [word() for _ in range(400)]
 
     def defined_row(word):
@@ -61,7 +62,7 @@ def test_reading_one_token_equals_reading_from_the_list_of_all_typos(seed):
     expected = [defined_row(token.lower()) for token in tokens]
     assert vocabulary.encode(tokens).tolist() == expected
     assert vocabulary._whole_table is None  # Predicting never pays for the whole list.
-    listing, threat = Vocabulary(words, corrections), load_threat({"x": ["y"]})
+    listing, threat = IndexedVocabulary(words, corrections), load_threat({"x": ["y"]})
     assert [listing.swap_rows(each, threat, threat.words.split).own for each in tokens] == expected
     assert any(vocabulary[token] and token.lower() not in words for token in tokens)
 
@@ -75,7 +76,7 @@ def test_a_telling_word_wins_its_typos_unless_they_can_be_forged():
 
 
 def test_each_attacker_gets_its_own_copy_of_a_text():
-    vocabulary = Vocabulary(["good", "food", "fine"])
+    vocabulary = IndexedVocabulary(["good", "food", "fine"])
     attackers = [load_threat("typos"), load_threat({"good": ["fine"]})]
     joint = Attackers(vocabulary, attackers, "")
     copies = joint.copies([joint.encode(["good", "fine"])])
@@ -217,7 +218,7 @@ def test_the_typos_of_long_words_are_never_listed(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize("names", ["typos", "inner-typos,starter"])
 def test_a_long_word_is_read_as_if_all_its_typos_had_been_listed(names):
     threat = load_threat([names, {"w" * length: ["word"] for length in range(5, 9)}])
-    vocabulary = Vocabulary(["word", "wwww", "w"], Corrections(("wwww",), EDITS))
+    vocabulary = IndexedVocabulary(["word", "wwww", "w"], Corrections(("wwww",), EDITS))
     for token in [*("w" * length for length in range(3, 10)), "w-------x", "WWWWWWWW"]:
         own, others, _ = vocabulary.swap_rows(token, threat, threat.words.split)
         tokens = threat.words.split(" ".join(threat.candidates(token)))

@@ -1,7 +1,7 @@
 """NLTK's English stop words, which TextAttack's recipes never change."""
 
 from ..support.errors import InputError
-from ..threats.wordnet import how_to_get
+from ..threats.nltk_data import how_to_get, read
 
 # NLTK's English list has 179 words or more, and its early editions had 127.
 _LEAST_STOP_WORDS = 127
@@ -9,12 +9,8 @@ _LEAST_STOP_WORDS = 127
 
 def installed() -> frozenset[str] | None:
     """The English list that a stock recipe would find here, if any."""
-    from nltk.corpus import stopwords
-
-    try:
-        return frozenset(stopwords.words("english"))
-    except (LookupError, OSError):
-        return None
+    content = read("stopwords", "english")
+    return None if content is None else frozenset(filter(str.strip, content.decode().splitlines()))
 
 
 def english() -> frozenset[str]:

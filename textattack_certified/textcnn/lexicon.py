@@ -9,7 +9,8 @@ import numpy as np
 from ..kernels.batch import Batch, Slots, pack
 from ..support.arrays import Array
 from ..threats.model import ThreatModel
-from .proofs.vocabulary import UNKNOWN, SwapRows, Vocabulary
+from .proofs.vocabulary import UNKNOWN, SwapRows
+from .reading import IndexedVocabulary, SwapReader
 
 _MAX_REMEMBERED = 400_000
 _MAX_SWAP_ROWS = 30_000
@@ -23,12 +24,15 @@ class Lexicon(dict[str, int]):
     re-casing can turn a synonym into another word.
     """
 
-    def __init__(self, vocabulary: Vocabulary, threat: ThreatModel, punctuation: str) -> None:
+    def __init__(
+        self, vocabulary: IndexedVocabulary, threat: ThreatModel, punctuation: str
+    ) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self._threat = threat
         self._punctuation = punctuation
         self._split = threat.splitter(punctuation).split
+        self._reader = SwapReader(vocabulary, threat, self._split)
         self.swap_rows = lru_cache(_MAX_SWAP_ROWS)(self._swap_rows)
         # The tokens met so far that have a swap which no slot can hold, each with that swap.
         self.split_swaps: dict[str, str] = {}
@@ -57,7 +61,7 @@ class Lexicon(dict[str, int]):
         return self.vocabulary.swap_rows(token, self._threat, self._split)
 
     def __missing__(self, token: str) -> int:
-        own, swaps, split_swap = self._swap_rows(token)
+        own, swaps, split_swap = self._reader.read(token)
         if split_swap:
             self.split_swaps[token] = split_swap
         others = sorted(swaps)

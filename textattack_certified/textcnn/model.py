@@ -21,7 +21,8 @@ from .kernels.evaluator import Evaluator
 from .kernels.shape import Convolutions
 from .kernels.weights import Weights
 from .proofs.network import at_threshold
-from .proofs.vocabulary import UNKNOWN, Vocabulary
+from .proofs.vocabulary import UNKNOWN
+from .reading import IndexedVocabulary
 
 # An evaluator keeps word terms between calls, so two threads must not use one at once.
 _EVALUATING = Lock()
@@ -34,7 +35,7 @@ class TextCNN(Classifier):
     def __init__(
         self,
         weights: Weights,
-        vocabulary: Vocabulary,
+        vocabulary: IndexedVocabulary,
         labels: Labels,
         threat: ThreatModel,
         punctuation: str = "",
@@ -145,7 +146,7 @@ class TextCNN(Classifier):
         weights = Weights(
             Convolutions(tuple(settings["widths"]), settings["filters"]), parts.tensors
         )
-        vocabulary = Vocabulary.from_files(parts.files)
+        vocabulary = IndexedVocabulary.from_files(parts.files)
         model = cls(weights, vocabulary, labels, threat, settings["punctuation"])
         if not np.isfinite(weights.allowance):
             raise ValueError("some weights are not finite numbers")

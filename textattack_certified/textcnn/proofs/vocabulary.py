@@ -1,18 +1,19 @@
 """How a TextCNN reads a token, and so which rows of its embedding each swap can reach.
 
-Prediction, training, the bounds and `check` all read tokens here.
+This is the definition, which `check` uses. All else uses the index of `textcnn/reading.py`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ...support.arrays import Array
 from ...threats.model import ThreatModel
-from ...threats.typos import Edit, any_edit
+from ...threats.typos import Edit
 from ...threats.words import fold_case
 
 UNKNOWN = 0
@@ -67,12 +68,9 @@ class Vocabulary(dict[str, int]):
         if not self._rank.keys() <= self._known.keys():
             raise ValueError("it corrects typos to words that have no row")
         self._longest_word = max(map(len, words), default=0)
-        self._longest_typo = max(map(len, corrected), default=-1) + 1
-        self._undoing_edits = any_edit("".join(set("".join(corrected))))
-        self._whole_table: dict[str, int] | None = None
 
     @classmethod
-    def from_files(cls, files: dict[str, Any]) -> "Vocabulary":
+    def from_files(cls, files: dict[str, Any]) -> Self:
         stored = files.get(_CORRECTIONS_FILE, {"words": [], "edits": []})
         edits = tuple(Edit(**edit) for edit in stored["edits"])
         return cls(files[_WORDS_FILE], Corrections(tuple(stored["words"]), edits))
@@ -83,35 +81,18 @@ class Vocabulary(dict[str, int]):
             files[_CORRECTIONS_FILE] = self.corrections.to_json()
         return files
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_whole_table": None}
-
-    def _read(self, words: Collection[str]) -> Iterator[int]:
-        """The rows of words in lower case.
-
-        The whole table takes seconds to make. Until it exists, the part near these words will do.
-        """
-        table = self._whole_table
-        if table is None:
-            table = self._table(self._corrected_near(words), self._known.keys() & words)
-        return map(table.get, words, repeat(UNKNOWN))
-
-    def _table(self, corrected: Iterable[str], known: Iterable[str]) -> dict[str, int]:
-        """The rule itself: the row of each `known` word, and of each typo of a `corrected` one."""
+    @cached_property
+    def _table(self) -> dict[str, int]:
+        """The rule itself: the row of each known word, and of each typo of a corrected one."""
         table: dict[str, int] = {}
-        for word in sorted(corrected, key=self._rank.__getitem__, reverse=True):  # The last wins.
+        for word in reversed(self._rank):  # The last wins.
             table.update(dict.fromkeys(self.corrections.typos(word), self._known[word]))
-        table.update((word, self._known[word]) for word in known)
+        table.update(self._known)
         return table
 
-    def _corrected_near(self, words: Iterable[str]) -> set[str]:
-        """Every corrected word that an unknown word could be a typo of: one edit undoes a typo."""
-        near: set[str] = set()
-        for word in words:
-            if word not in self._known and len(word) <= self._longest_typo:
-                for edit in self._undoing_edits:
-                    near.update(filter(self._rank.__contains__, edit.of(word)))
-        return near
+    def _read(self, words: Collection[str]) -> Iterator[int]:
+        """The rows of words in lower case."""
+        return map(self._table.get, words, repeat(UNKNOWN))
 
     def __missing__(self, token: str) -> int:
         if len(self) > _TOKENS_REMEMBERED:
@@ -129,8 +110,6 @@ class Vocabulary(dict[str, int]):
         self, token: str, threat: ThreatModel, split: Callable[[str], list[str]]
     ) -> SwapRows:
         """`split` is the model's own way of finding tokens."""
-        if self._whole_table is None:  # Each token can have thousands of swaps to read.
-            self._whole_table = self._table(self._rank, self._known)
         own = self[token]
         swaps = self._swaps_to_read(token, threat)[::-1]  # Of those for one row, the last is kept.
         if not swaps:
@@ -146,10 +125,14 @@ class Vocabulary(dict[str, int]):
         others.pop(own, None)
         return SwapRows(own, others, split_swap)
 
-    def _swaps_to_read(self, token: str, threat: ThreatModel) -> list[str]:
-        """Its candidates, less the typos of a word so long that it and they all read as unknown."""
+    def is_out_of_reach(self, token: str) -> bool:
+        """Whether it is so long that it and its typos all read as unknown."""
         # The attacker can delete a character, and so can the correction.
-        if len(token) - 2 <= self._longest_word or not token.isalnum():
+        return len(token) - 2 > self._longest_word and token.isalnum()
+
+    def _swaps_to_read(self, token: str, threat: ThreatModel) -> list[str]:
+        """Its candidates, less the typos that need no reading."""
+        if not self.is_out_of_reach(token):
             return threat.candidates(token)
         found = []
         for attacker in threat.attackers:

@@ -8,7 +8,7 @@ from ...kernels.batch import Slots
 from ...support.arrays import Array
 from ...threats.model import ThreatModel
 from ..lexicon import Lexicon
-from ..proofs.vocabulary import Vocabulary
+from ..reading import IndexedVocabulary
 
 
 class Attackers(dict[str, int]):
@@ -18,7 +18,7 @@ class Attackers(dict[str, int]):
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, attackers: Sequence[ThreatModel], punctuation: str
+        self, vocabulary: IndexedVocabulary, attackers: Sequence[ThreatModel], punctuation: str
     ) -> None:
         super().__init__()
         first = Lexicon(vocabulary, attackers[0], punctuation)

@@ -15,7 +15,8 @@ from ...synonyms.vectors import load_vectors
 from ...threats.model import ThreatModel
 from ...threats.table import SynonymTable
 from ...threats.words import fold_case
-from ..proofs.vocabulary import UNKNOWN, Corrections, Vocabulary
+from ..proofs.vocabulary import UNKNOWN, Corrections
+from ..reading import IndexedVocabulary
 from ..recipe import TextCNNRecipe
 from .corrections import LONGEST_CORRECTED, choose_corrections
 
@@ -33,7 +34,7 @@ def initial_embedding(
     threat: ThreatModel,
     private: frozenset[str] = frozenset(),
     given: Mapping[str, Array] | None = None,
-) -> tuple[Vocabulary, Array]:
+) -> tuple[IndexedVocabulary, Array]:
     """A vocabulary of the texts' and the table's words, and its vectors [words, dimensions].
 
     `texts` are the training texts' tokens, and `classes` their classes. `private` words get no row.
@@ -59,7 +60,7 @@ def initial_embedding(
         words = sorted(trainable)
         matrix = rng.normal(0, _GLOVE_SCALE, (len(words) + 1, recipe.dimensions))
         matrix[UNKNOWN] = 0
-        return Vocabulary(words, corrections), matrix.astype(np.float32)
+        return IndexedVocabulary(words, corrections), matrix.astype(np.float32)
 
     if recipe.missing_vectors == "learn" and not corrections.words:
         wanted |= {part for word in trainable for part in _parts(word)}
@@ -73,7 +74,7 @@ def initial_embedding(
     missing = sorted(learned.difference(known))
     fresh = rng.normal(0, vectors.std() / 4, (len(missing), vectors.shape[1]))
     matrix = np.concatenate([np.zeros_like(vectors[:1]), vectors, fresh], dtype=np.float32)
-    vocabulary = Vocabulary(known + missing, corrections)
+    vocabulary = IndexedVocabulary(known + missing, corrections)
     # A word without a vector starts at the mean of its synonyms', or else of its parts'.
     folded_table = table.folded()
     for word in missing:
