@@ -9,9 +9,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ..labels import Label, Labels
-from ..models.base import Classifier, with_winners
+from ..models.base import SMOOTHING, Classifier, with_winners
 from ..results import EXHAUSTIVE
-from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
 from ..support.errors import InputError, excerpt
 from ..support.files import fingerprint

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -18,7 +20,7 @@ from ..results import (
 )
 from ..results.consistency import MALFORMED, is_sample, recount
 from ..results.shards import Shards
-from ..results.summary import FIRST_RULES
+from ..results.summary import FIRST_RULES, is_smoothed
 from ..runs.coverage import coverage_of
 from ..support.console import progress
 from ..support.errors import InputError, brief
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
 
 _NO_TREE = "certified by a search whose tree was not stored; certify them again"
 _TEXTS_TRUSTED = "the sample's texts and labels, since these results have no checksum"
+_WORTH_PROCESSES = 1000  # Fewer records are checked before processes would have started.
+_RECORDS_AT_ONCE = 100
 _VERDICTS_OF: dict[str, set[Verdict | None]] = {
     "predict": {None},
     "certify": set(Verdict),
@@ -62,8 +66,7 @@ def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int)
         for folder, index, reason in faults:
             outcome.failures.append((index, reason + f" (in {folder})" * (len(shards) > 1)))
         for folder, summary in shards.items():
-            judges = _judges(folder, summary, model, outcome)
-            _check_folder(folder, summary, indices[folder], judges, Sampler(sample, seed), outcome)
+            _check_folder(folder, summary, indices[folder], model, Sampler(sample, seed), outcome)
     except (InputError, NotThisModel) as error:
         index = next(iter(indices[first_folder]), None)
         outcome.failures.append((index, f"neither it nor any other can be confirmed: {error}"))
@@ -72,33 +75,29 @@ def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int)
     return outcome
 
 
-def _judges(folder: Path, summary: Summary, model: ModelSource, outcome: Outcome) -> Judges:
-    """One for each verdict of a record. What is found on the way is added to `outcome`."""
+def _judges(folder: Path, summary: Summary, model: ModelSource) -> tuple[Judges, list[str]]:
+    """One for each verdict of a record, and what they trust."""
     threat = read_threat(folder, summary["threat_model"])
     checker = checker_for(summary, threat, model)
-    texts_trusted = "checksum" not in summary and is_sample(summary["data"])
-    trusted = checker.trusted + [_TEXTS_TRUSTED] * texts_trusted
-    outcome.trusted += [each for each in trusted if each not in outcome.trusted]
-    if "coverage" in summary and summary["rules_version"] == RULES_VERSION:
-        texts = (record.text for record in read_records(folder / RECORDS))
-        if (counted := coverage_of(threat, texts)) != summary["coverage"]:
-            reason = (
-                f"{SUMMARY} gives coverage as {summary['coverage']}, and {RECORDS} as {counted}"
-            )
-            outcome.failures.append((None, reason))
     # An attack's record has one verdict, however many attackers there are.
     attackers = threat.attackers if summary["command"] == "certify" else (threat,)
-    return [AttackerJudge(attacker, checker.judge_under) for attacker in attackers]
+    return [AttackerJudge(attacker, checker.judge_under) for attacker in attackers], checker.trusted
 
 
 def _check_folder(
     folder: Path,
     summary: Summary,
     indices: list[int],
-    judges: Judges,
+    model: ModelSource,
     sampler: Sampler,
     outcome: Outcome,
 ) -> None:
+    judges, trusted = _judges(folder, summary, model)
+    if "checksum" not in summary and is_sample(summary["data"]):
+        trusted = [*trusted, _TEXTS_TRUSTED]
+    outcome.trusted += [each for each in trusted if each not in outcome.trusted]
+    if reason := _wrong_coverage(folder, summary):
+        outcome.failures.append((None, reason))
     if (foreign := _foreign_row(summary["data"], indices)) is not None:
         outcome.failures.append((foreign, "it is not a row of the run's sample and shard"))
     for index in indices:
@@ -106,11 +105,40 @@ def _check_folder(
     chosen = sampler.chosen()
     if chosen is not None and len(chosen) < len(indices):
         outcome.unchecked["not in the sample"] += len(indices) - len(chosen)
-    with progress("check", len(indices if chosen is None else chosen)) as advance:
-        for record in read_records(folder / RECORDS):
-            if chosen is None or record.index in chosen:
-                _check_record(record, summary, judges, outcome)
-                advance(1)
+    count = len(indices if chosen is None else chosen)
+    records = (
+        each for each in read_records(folder / RECORDS) if chosen is None or each.index in chosen
+    )
+    found: Iterator[Outcome] = (_check_records(summary, judges, [each]) for each in records)
+    if count >= _WORTH_PROCESSES and isinstance(model, Path) and not is_smoothed(summary):
+        from .workers import in_processes
+
+        batches = iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), [])
+        found = in_processes(
+            lambda: partial(_check_records, summary, _judges(folder, summary, model)[0]), batches
+        )
+    with progress("check", count) as advance:
+        for part in found:
+            outcome.confirmed += part.confirmed
+            outcome.unchecked += part.unchecked
+            outcome.failures += part.failures
+            advance(part.examples)
+
+
+def _wrong_coverage(folder: Path, summary: Summary) -> str | None:
+    if "coverage" in summary and summary["rules_version"] == RULES_VERSION:
+        texts = (record.text for record in read_records(folder / RECORDS))
+        counted = coverage_of(read_threat(folder, summary["threat_model"]), texts)
+        if counted != summary["coverage"]:
+            return f"{SUMMARY} gives coverage as {summary['coverage']}, and {RECORDS} as {counted}"
+    return None
+
+
+def _check_records(summary: Summary, judges: Judges, records: list[Record]) -> Outcome:
+    outcome = Outcome(len(records))
+    for record in records:
+        _check_record(record, summary, judges, outcome)
+    return outcome
 
 
 def _foreign_row(data: DataDescription, indices: list[int]) -> int | None:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..labels import Label, Labels
-from ..models.base import Classifier, with_winners
+from ..models.base import SMOOTHING, Classifier, with_winners
 from ..results import EXHAUSTIVE
 from ..results.types import Details
-from ..smoothing.model import SMOOTHING
 from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError, excerpt

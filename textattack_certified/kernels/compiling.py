@@ -38,6 +38,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, registry, serialize, sigutils
+from numba.core.runtime import rtsys
 
 from ..support.files import cache_folder
 
@@ -138,7 +139,7 @@ class _KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function, or None, which makes numba compile it."""
-        context.refresh()
+        rtsys.initialize(context)  # numba's cache also imports all that only compiling needs.
         with suppress(Exception):
             path = self._path(signature, context.codegen())
             content = path.read_bytes()

@@ -29,6 +29,8 @@ _Result = TypeVar("_Result")
 _forked = False
 # The threads that are working ahead for `one_ahead`.
 _ahead: set[int] = set()
+# numba's `workqueue` layer, which is all that a Mac has, aborts if two threads call it at once.
+_fanning_out = threading.Lock()
 
 
 def _use_one_thread() -> None:
@@ -100,9 +102,11 @@ def share(kernel: Callable[..., None], multiplications: int, *arguments: Any) ->
         except BaseException as error:
             failures.append(error)
 
-    _available()
     callback = _Part(part)
-    _fan_out(ctypes.cast(callback, ctypes.c_void_p).value, count)
+    # `ctypes.cast` would make a cycle, which keeps the arguments until Python next looks for those.
+    address = ctypes.c_void_p.from_buffer(callback).value
+    with _fanning_out:
+        _fan_out(address, count)
     if failures:
         raise failures[0]
 
@@ -131,7 +135,6 @@ def one_ahead(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Itera
         running: Future[_Result] | None = None
         for task in tasks:
             results = [finish(running)] if running else []
-            # Listed first, since some of numba's thread pools cannot serve two callers at once.
             _ahead.add(thread)
             running = helper.submit(work_ahead, task)
             yield from results

@@ -15,6 +15,8 @@ from ..support.limits import MAX_TEXT_CHARACTERS
 from ..threats.model import ThreatModel
 from .storage import Parts
 
+# The bound of a model that answers by a vote.
+SMOOTHING = "smoothing"
 _LEAST_PROBABILITY = 1e-300
 
 

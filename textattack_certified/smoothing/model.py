@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from ..models.base import Classifier
+from ..models.base import SMOOTHING, Classifier
 from ..results.types import Details
 from ..support.arrays import Array
 from ..threats.model import ThreatModel
 from .votes import NO_CLASS, Draw, count_votes, generator
 
-# The bound of a model that answers by a vote.
-SMOOTHING = "smoothing"
 # The size of the vote that TextAttack sees as a smoothed model's scores.
 WRAPPER_VOTES = 32
 # Given a count, returns the base classifier's scores for that many new noisy copies of one text.

@@ -155,6 +155,10 @@ class ThreatModel:
         """What a folder needs of an attacker beside its table, its rules and its cap."""
         return {}
 
+    def spares(self, token: str) -> bool:
+        """Whether the attacker's rules leave this token alone."""
+        return bool(self.rules and (self.rules.spares(token) or not self.words.is_word(token)))
+
     def can_change(self, word: str) -> bool:
         return self.max_swaps != 0 and bool(self.candidates(word, most=1))
 
@@ -163,7 +167,7 @@ class ThreatModel:
 
         `most` gives only the first so many. A long word has tens of thousands of typos.
         """
-        if self.rules and (self.rules.spares(word) or not self.words.is_word(word)):
+        if self.spares(word):
             return []
         found = self._synonyms(word)
         for changes in self.rules.changes(word) if self.rules else ():

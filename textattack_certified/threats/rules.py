@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
+from types import ModuleType
 from typing import Any
 
-from . import wordnet
 from .typos import Edit
 
 # A word's typos take space by the square of its length. A text with a longer one is not covered.
@@ -46,7 +47,7 @@ class Rules:
     def changes(self, word: str) -> Iterator[Sequence[str]]:
         """Its synonyms, and then its typos of each kind. Some, as `Dr.`, are not bare words."""
         if self.wordnet:
-            yield wordnet.synonyms(word, self.wordnet)
+            yield _wordnet().synonyms(word, self.wordnet)
         for edit in self.edits if len(word) <= MAX_EDITED_LENGTH else ():
             yield edit.of(word)
 
@@ -68,3 +69,10 @@ class Rules:
             "max_distance": self.max_distance,
             "filtered": self.filtered,
         }
+
+
+@cache
+def _wordnet() -> ModuleType:
+    from . import wordnet  # Other runs need not trust this.
+
+    return wordnet

@@ -53,35 +53,56 @@ def synonyms(word: str, fingerprint: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=400_000)
 def _lemma_names(word: str) -> tuple[str, ...]:
-    return tuple(sorted({name for sense in _senses(word) for name in _names_of(*sense)}))
+    names: set[str] = set()
+    for part in _parts():
+        for lemma in part.lemmas_of(word):
+            names.update(part.synonyms_of(lemma))
+    return tuple(sorted(names))
 
 
-def _senses(word: str) -> Iterator[tuple[str, int]]:
-    """Each as its part of speech, and its offset in that part's file."""
-    for key, part in _PARTS_OF_SPEECH.items():
-        lemmas = _lines(f"index.{part}")
-        if irregular := _lines(f"{part}.exc").get(word):
-            forms = irregular.split()
-        else:
-            forms = [word[: -len(old)] + new for old, new in _ENDINGS[key] if word.endswith(old)]
-        for form in filter(lemmas.__contains__, [word, *forms]):
-            _, count, *fields = lemmas[form].split()
-            yield from ((part, int(offset)) for offset in fields[-int(count) :])
+class _PartOfSpeech:
+    def __init__(self, key: str, name: str) -> None:
+        self._lemmas = _by_first_field(f"index.{name}")
+        self._irregular = _by_first_field(f"{name}.exc")
+        self._senses = _file(f"data.{name}")
+        self._endings = _ENDINGS[key]
+        self._inflections = tuple(old for old, _ in self._endings)
+        self.synonyms_of = cache(self._synonyms_of)
+
+    def lemmas_of(self, word: str) -> Iterator[str]:
+        forms = [word]
+        if word in self._irregular:
+            forms += self._irregular[word].split()
+        elif word.endswith(self._inflections):
+            forms += [word[: -len(old)] + new for old, new in self._endings if word.endswith(old)]
+        return filter(self._lemmas.__contains__, forms)
+
+    def _synonyms_of(self, lemma: str) -> list[str]:
+        """Those that are one word. The lemma's line ends with the offset of each of its senses."""
+        _, count, *fields = self._lemmas[lemma].split()
+        names = {name for offset in fields[-int(count) :] for name in self._names(int(offset))}
+        return [name for name in names if name.isalnum() or _is_one_word(name)]
+
+    def _names(self, offset: int) -> list[str]:
+        """A sense's lemmas. An adjective may be marked, as in `galore(ip)`."""
+        if not self._senses.startswith(b"%08d " % offset, offset):
+            raise InputError(f"The installed WordNet is damaged. Delete it. {_HOW_TO_GET}")
+        line = self._senses[offset : self._senses.find(b"|", offset)].decode()
+        _, _, _, count, rest = line.split(maxsplit=4)
+        fields = 2 * int(count, 16)
+        return [name.partition("(")[0] for name in rest.split(maxsplit=fields)[:fields:2]]
 
 
 @cache
-def _lines(name: str) -> dict[str, str]:
-    """The rest of each line, by its first field. The lines of the licence start with a space."""
+def _parts() -> list[_PartOfSpeech]:
+    return [_PartOfSpeech(key, name) for key, name in _PARTS_OF_SPEECH.items()]
+
+
+def _by_first_field(name: str) -> dict[str, str]:
+    """The rest of each line of a file. The lines of the licence start with a space."""
     lines = (line.partition(" ") for line in _file(name).decode().splitlines())
     return {first: rest for first, _, rest in lines if first}
 
 
-@cache
-def _names_of(part: str, offset: int) -> list[str]:
-    """A sense's lemmas that are one word. An adjective may be marked, as in `galore(ip)`."""
-    senses = _file(f"data.{part}")
-    if not senses.startswith(b"%08d " % offset, offset):
-        raise InputError(f"The installed WordNet is damaged. Delete it. {_HOW_TO_GET}")
-    _, _, _, count, *fields = senses[offset : senses.find(b"|", offset)].decode().split()
-    names = (name.partition("(")[0] for name in fields[: 2 * int(count, 16) : 2])
-    return [name for name in names if "_" not in name and len(splitter().split(name)) == 1]
+def _is_one_word(name: str) -> bool:
+    return "_" not in name and len(splitter().split(name)) == 1

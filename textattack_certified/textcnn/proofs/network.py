@@ -67,7 +67,9 @@ class Network:
 
     def logits(self, rows: Sequence[int]) -> Array:
         """[classes] for one text, which is given as a row of the embedding for each token."""
-        features = pool(self.convolve(self.terms(self.vectors(rows))))
+        distinct = list(set(rows))
+        terms = dict(zip(distinct, self.terms(self.vectors(distinct)), strict=True))
+        features = pool(self.convolve([terms[row] for row in rows]))
         return self.layer("output", relu(self.layer("hidden", features)))
 
 

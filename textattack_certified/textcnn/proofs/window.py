@@ -5,6 +5,7 @@ independently. So its exact range is the sum of each term's range, and a term's 
 trying each word that can stand there. Intervals take over from there.
 """
 
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,7 +37,7 @@ def _term_ranges(network: Network, choices: Choices) -> list[tuple[Array, Array]
     """For each position, the least and the greatest terms [reach, features] among its rows."""
     known = _remembered.setdefault(network, {})
     sets_kept = 1 + _REMEMBERED_TERMS // network.filters[..., 0].size
-    for oldest in list(known)[:-sets_kept]:
+    for oldest in list(islice(known, max(0, len(known) - sets_kept))):
         del known[oldest]
 
     # One product gives the terms of all the new rows. Each set then takes its own, in order.

@@ -198,7 +198,7 @@ def relax(
     upper, runner_up, upper_at = top_two_windows(table, upper_row, *windows)
     lower = upper
     lower_at = upper_at
-    if (lower_row != upper_row).any():
+    if (lower_row != upper_row).sum():  # With `any`, numba would import scipy to load this.
         lower, _, lower_at = top_two_windows(table, lower_row, *windows)
     constant, coefficients, interval_bound, looseness = _relax_hidden(
         head, lead, np.maximum(lower, 0), np.maximum(upper, 0)

@@ -35,7 +35,9 @@ class TermTable:
 
     def choices(self, options: Sequence[tuple[int, ...]], rows: Array, scratch: int) -> Choices:
         """`rows` lists the `options` end to end. The result holds until the next call."""
-        distinct = np.unique(rows)
+        is_used = np.zeros(len(self.row_of), bool)
+        is_used[rows] = True
+        distinct = np.flatnonzero(is_used)  # Several times as quick as `np.unique`.
         open_sets = list(dict.fromkeys(each for each in options if len(each) > 1))
         new_words = np.count_nonzero(self.row_of[distinct] < 0)
         new_sets = sum(each not in self._range_row for each in open_sets)
