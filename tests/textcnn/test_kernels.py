@@ -18,6 +18,7 @@ from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.kernels.shape import Convolutions
 from textattack_certified.textcnn.lexicon import Lexicon
 from textattack_certified.textcnn.model import TextCNN
+from textattack_certified.textcnn.reading import SwapReader
 
 from ..toys import model_from, random_model, random_text, slow_logits, worst_margin
 
@@ -50,13 +51,13 @@ def test_no_bound_exceeds_the_worst_string(seed):
 
 
 def _keep_swaps(monkeypatch, kept):
-    real = Lexicon._swap_rows
+    real = SwapReader.read
 
     def fewer(self, token):
         found = real(self, token)
         return found._replace(others=dict(kept(token, list(found.others.items()))))
 
-    monkeypatch.setattr(Lexicon, "_swap_rows", fewer)
+    monkeypatch.setattr(SwapReader, "read", fewer)
 
 
 def _forget_a_synonym(monkeypatch):

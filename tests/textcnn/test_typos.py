@@ -14,7 +14,7 @@ from textattack_certified.results import read_records
 from textattack_certified.results.figures import FigureCounter
 from textattack_certified.stock.named import load_threat
 from textattack_certified.textcnn.lexicon import Lexicon
-from textattack_certified.textcnn.proofs.vocabulary import Corrections
+from textattack_certified.textcnn.proofs.vocabulary import Corrections, Vocabulary
 from textattack_certified.textcnn.reading import IndexedVocabulary
 from textattack_certified.textcnn.training.attackers import Attackers, strongest
 from textattack_certified.textcnn.training.corrections import choose_corrections
@@ -61,9 +61,8 @@ def test_reading_one_token_equals_reading_from_the_list_of_all_typos(seed):
 
     expected = [defined_row(token.lower()) for token in tokens]
     assert vocabulary.encode(tokens).tolist() == expected
-    assert vocabulary._whole_table is None  # Predicting never pays for the whole list.
-    listing, threat = IndexedVocabulary(words, corrections), load_threat({"x": ["y"]})
-    assert [listing.swap_rows(each, threat, threat.words.split).own for each in tokens] == expected
+    assert "_table" not in vars(vocabulary)  # Predicting never pays for the whole list.
+    assert Vocabulary(words, corrections).rows(tokens) == expected
     assert any(vocabulary[token] and token.lower() not in words for token in tokens)
 
 

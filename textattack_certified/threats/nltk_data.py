@@ -1,41 +1,25 @@
-"""The files of NLTK's corpora."""
+"""Finding one of NLTK's corpora without importing NLTK, which takes a second."""
 
 import os
 import sys
 import zipfile
-import zlib
+from importlib.resources.abc import Traversable
 from pathlib import Path
-
-from ..support.errors import InputError
 
 
 def how_to_get(corpus: str) -> str:
     return f"Run: python -m nltk.downloader {corpus} (or set NLTK_DATA to a folder that has it)."
 
 
-def read(corpus: str, name: str) -> bytes | None:
-    """The file that NLTK would read, if any. Importing NLTK takes a second, so it is asked last."""
-    try:
-        if place := _only_copy(corpus):
-            folder = place if place.is_dir() else zipfile.Path(f"{place}.zip", f"{corpus}/")
-            return (folder / name).read_bytes()
-        import nltk.data
-
-        with nltk.data.find(f"corpora/{corpus}/{name}").open() as file:
-            return file.read()
-    except (LookupError, FileNotFoundError):
-        return None
-    except (OSError, zipfile.BadZipFile, zlib.error):
-        raise InputError(f"NLTK's {corpus} cannot be read. {how_to_get(corpus)}") from None
-
-
-def _only_copy(corpus: str) -> Path | None:
-    """None if NLTK has a choice, or may look elsewhere. A program can change where it looks."""
+def only_copy(corpus: str) -> Traversable | None:
+    """Its folder, or None if NLTK must be asked: it has a choice, or may be looking elsewhere."""
     if "nltk" in sys.modules or os.name != "posix":
         return None
     places = {Path(folder, "corpora", corpus) for folder in default_folders()}
-    copies = [place for place in places if os.path.isdir(place) or os.path.isfile(f"{place}.zip")]
-    return copies[0] if len(copies) == 1 else None
+    copies = [each for each in places if os.path.isdir(each) or zipfile.is_zipfile(f"{each}.zip")]
+    if len(copies) != 1:
+        return None
+    return copies[0] if copies[0].is_dir() else zipfile.Path(f"{copies[0]}.zip", f"{corpus}/")
 
 
 def default_folders() -> list[str]:

@@ -1,14 +1,17 @@
 """WordNet's synonyms as TextAttack gets them from NLTK, read straight from WordNet's files."""
 
 import hashlib
+import zlib
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from zipfile import BadZipFile
 
 from ..support.errors import InputError
-from . import nltk_data
+from .nltk_data import how_to_get, only_copy
 from .words import fold_case, splitter
 
-_HOW_TO_GET = nltk_data.how_to_get("wordnet")
+_HOW_TO_GET = how_to_get("wordnet")
+_DAMAGED = f"The installed WordNet is damaged. Delete it. {_HOW_TO_GET}"
 _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # The endings that NLTK replaces to find a word's lemmas. A test holds the two readers equal.
 _REPLACED = {
@@ -23,10 +26,17 @@ _ENDINGS = {key: [tuple(x.split(":")) for x in pairs.split()] for key, pairs in 
 
 @cache
 def _file(name: str) -> bytes:
-    content = nltk_data.read("wordnet", name)
-    if content is None:
-        raise InputError(f"This needs WordNet, which is not installed. {_HOW_TO_GET}")
-    return content
+    try:
+        if folder := only_copy("wordnet"):
+            return (folder / name).read_bytes()
+        import nltk.data
+
+        with nltk.data.find(f"corpora/wordnet/{name}").open() as file:
+            return file.read()
+    except LookupError:
+        raise InputError(f"This needs WordNet, which is not installed. {_HOW_TO_GET}") from None
+    except (OSError, BadZipFile, zlib.error):
+        raise InputError(_DAMAGED) from None
 
 
 @cache
@@ -86,7 +96,7 @@ class _PartOfSpeech:
     def _names(self, offset: int) -> list[str]:
         """A sense's lemmas. An adjective may be marked, as in `galore(ip)`."""
         if not self._senses.startswith(b"%08d " % offset, offset):
-            raise InputError(f"The installed WordNet is damaged. Delete it. {_HOW_TO_GET}")
+            raise InputError(_DAMAGED)
         line = self._senses[offset : self._senses.find(b"|", offset)].decode()
         _, _, _, count, rest = line.split(maxsplit=4)
         fields = 2 * int(count, 16)
