@@ -1,5 +1,6 @@
 """The baseline: EIBC+IBP in dense torch, as the paper describes it."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import (
@@ -13,6 +14,7 @@ from torch.nn.functional import (
     relu,
 )
 
+from textattack_certified.kernels.batch import Batch
 from textattack_certified.training.eibc.loss import EIBCLoss
 
 _NEGATIVES = 8
@@ -91,3 +93,12 @@ class DenseTextCNN(nn.Module):
 def _interval_through(layer: nn.Linear, lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
     """The centre and the radius of the layer's output."""
     return layer((upper + lower) / 2), linear((upper - lower) / 2, layer.weight.abs())
+
+
+def padded_options(batch: Batch) -> np.ndarray:
+    """[slots, most options]: each slot's own word, then its others, padded with its own."""
+    sizes = np.diff(batch.starts)
+    most = sizes.max(initial=0)
+    padded = np.repeat(np.arange(batch.slots)[:, None], 1 + most, axis=1)
+    padded[:, 1:][np.arange(most) < sizes[:, None]] = batch.others
+    return padded

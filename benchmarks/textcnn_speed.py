@@ -30,7 +30,7 @@ from textattack_certified.training.recipe import load_recipe
 from textattack_certified.training.stages import Step
 
 from .common import COMMAND, seconds, show, whole_command
-from .dense import DenseTextCNN
+from .dense import DenseTextCNN, padded_options
 
 DENSE_BATCH = 32
 OUR_BATCH = 2600
@@ -56,7 +56,7 @@ def dense_batches(model: TextCNN, texts: list[str], count: int) -> tuple[list[De
         batch = lexicon.batch(ordered[first : first + DENSE_BATCH])
         lengths = np.diff(batch.offsets)
         mask = np.arange(lengths.max()) < lengths[:, None]
-        options = batch.rows[batch.options()]
+        options = batch.rows[padded_options(batch)]
         rows = np.zeros((*mask.shape, options.shape[1]), np.int64)
         rows[mask] = options[batch.tokens]
         batches.append(DenseBatch(torch.from_numpy(rows), torch.from_numpy(mask), labels))

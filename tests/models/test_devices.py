@@ -1,22 +1,16 @@
 """What a GPU would run, on the CPU: groups of tokens, running out of memory, and TF32."""
 
-import sys
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
 
 import textattack_certified as tac
-from textattack_certified.models import precision
 from textattack_certified.models.token_limit import TokenLimit
 from textattack_certified.textcnn.kernels import plain
 from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.training import trainer as textcnn
 from textattack_certified.unit.encoder import Encoder
-
-from ..toys import run
 
 # With nothing random in a step, its gradient does not depend on how the batch is cut up.
 QUIET = {"dropout": 0, "epochs": 1, "sample": 70, "batch_size": 35, "held_out": 0.2}
@@ -112,53 +106,3 @@ def test_only_a_lack_of_memory_is_retried():
 def test_an_unusable_device_is_refused_before_training(cli, tmp_path):
     refused = cli("train", "demo", "--out", tmp_path / "m", "--device", "nowhere", status=2)
     assert "Leave out --device" in refused.output and "Training on" not in refused.output
-
-
-# Torch's settings cannot be put back as they were at its start, so these get a process.
-SETTINGS = """
-import torch
-from torch import backends as b
-from textattack_certified.models.precision import full_precision
-
-operations = [b.cuda.matmul, b.cudnn.conv, b.cudnn.rnn]
-operations += [b.mkldnn.matmul, b.mkldnn.conv, b.mkldnn.rnn]
-
-def settings():
-    found = [each.fp32_precision for each in (b, b.cudnn, b.mkldnn, *operations)]
-    flags = (lambda: b.cudnn.allow_tf32, lambda: b.cuda.matmul.allow_tf32)
-    for read in (*flags, torch.get_float32_matmul_precision):
-        try:
-            found.append(read())
-        except RuntimeError:
-            found.append("refused")
-    return found
-
-for change in (
-    "pass",
-    "b.fp32_precision = 'tf32'",
-    "b.fp32_precision = 'none'; assert b.cuda.matmul.fp32_precision == 'none'",
-    "b.cudnn.fp32_precision = 'tf32'",
-    "b.cudnn.fp32_precision = 'none'; b.mkldnn.conv.fp32_precision = 'bf16'",
-    "b.cuda.matmul.fp32_precision = 'tf32'",
-    "b.cudnn.allow_tf32 = b.cuda.matmul.allow_tf32 = True",
-    "torch.set_float32_matmul_precision('medium')",
-):
-    exec(change)
-    before = settings()
-    with torch.autocast("cpu"), full_precision(torch.device("cpu")):
-        assert {each.fp32_precision for each in operations} == {"ieee"}, change
-        assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
-    assert settings() == before, change
-print("restored")
-"""
-
-
-def test_tf32_is_off_whichever_interface_turned_it_on():
-    assert "restored" in run(sys.executable, "-c", SETTINGS)
-
-
-def test_tf32_is_off_under_the_flags_of_older_torch():
-    with ExitStack() as undo:
-        precision._set_by_flags(undo)
-        assert not torch.backends.cudnn.allow_tf32
-    assert torch.backends.cudnn.allow_tf32

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import textattack_certified as tac
+from benchmarks.dense import padded_options
 from textattack_certified.data.demo import demo_rows
 from textattack_certified.kernels.batch import Batch
 from textattack_certified.labels import Labels
@@ -223,7 +224,7 @@ def test_the_farthest_swaps_are_those_of_a_padded_table():
     starts = np.cumsum([0, *sizes], dtype=np.int32)
     batch = Batch(np.arange(12), starts, others, np.arange(5), np.array([0, 5]))
     vectors = torch.tensor(rng.normal(size=(12, 4)), requires_grad=True)
-    options = vectors[batch.options()]
+    options = vectors[padded_options(batch)]
     plain = (options - options[:, :1]).square().sum(2).amax(1)
     found = farthest_swaps(vectors, batch)
     torch.testing.assert_close(found, plain)

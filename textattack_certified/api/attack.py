@@ -100,7 +100,7 @@ def attack(
     choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding, change)
     options = Options(seed, budget=budget, confidence=confidence, votes=votes, max_votes=max_votes)
     question = Question(flag, threshold, normalise)
-    with one_command(progress):
+    with one_command(progress, shard):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         choice.check_encoding([dataset])
         classifier = question.model(classifier_of(model, labels, dataset.is_pair))

@@ -83,7 +83,7 @@ def certify(
             those of the smallest counterexample found.
         budget: What a search may spend on a text: nodes for `exact` (2,000), and strings for
             `exhaustive` (100,000).
-        device: A torch device for a TextCNN's bounds, or to move the model to for `exhaustive`.
+        device: The torch device for a TextCNN's bounds, a smoothed model's votes or an audit.
         confidence: Smoothing: the chance that each certificate is true (0.999).
         votes, max_votes: As for `predict`.
         min_certified: Raise `GateError` if less than this fraction of the labelled texts is
@@ -110,7 +110,7 @@ def certify(
     choice = ThreatChoice(threat, synonyms, max_swaps, table_format, skip_phrases, encoding, change)
     options = Options(seed, bound, fewest, budget, device, confidence, votes, max_votes)
     question = Question(flag, threshold, normalise)
-    with one_command(progress):
+    with one_command(progress, shard):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         choice.check_encoding([dataset])
         classifier = question.model(classifier_of(model, labels, dataset.is_pair))

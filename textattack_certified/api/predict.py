@@ -76,7 +76,7 @@ def predict(
     """
     options = Options(seed, confidence=confidence, votes=votes, max_votes=max_votes)
     question = Question(flag, threshold, normalise)
-    with one_command(progress):
+    with one_command(progress, shard):
         dataset = Dataset(data, text_column, label_column, label_map, encoding, sheet, pair)
         ThreatChoice(encoding=encoding).check_encoding([dataset])
         classifier = question.model(classifier_of(model, labels, dataset.is_pair))

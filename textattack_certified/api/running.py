@@ -13,14 +13,14 @@ from ..reporting.collected import FreshResults, Results
 from ..runs.job import Job
 from ..runs.loop import run
 from ..support.console import showing_progress
-from ..support.parallel.processes import processes
+from ..support.parallel.processes import doing_shard, processes
 from ..support.user_code import running_files_once
 from .sources import PathLike
 
 
 @contextmanager
-def one_command(progress: bool) -> Iterator[None]:
-    with running_files_once(), showing_progress(progress):
+def one_command(progress: bool, shard: str | None = None) -> Iterator[None]:
+    with running_files_once(), showing_progress(progress), doing_shard(shard):
         yield
 
 

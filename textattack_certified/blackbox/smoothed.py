@@ -34,6 +34,9 @@ class SmoothedBlackBox(SubstitutionSmoothed):
     def base_scores(self, texts: Sequence[str]) -> Array:
         return self._base.independent_scores(texts)
 
+    def move_to(self, device: str) -> None:
+        self._base.move_to(device)
+
     def unread_words(self, text: str) -> int:
         return self._base.unread_words(text)
 

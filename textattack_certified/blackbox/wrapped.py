@@ -1,5 +1,6 @@
 """A user's function, estimator or TextAttack `ModelWrapper`. It is only ever called."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,10 @@ from ..models.base import Classifier
 from ..models.cuts import words_cut_by_tokenizer
 from ..models.devices import moved
 from ..models.precision import full_precision
+from ..models.token_limit import TokenLimit, too_little_memory
 from ..support.arrays import Array
 from ..support.console import note
-from ..support.errors import InputError, brief, excerpt
+from ..support.errors import InputError, brief, excerpt, is_out_of_memory
 from ..support.huggingface import (
     check_is_classifier,
     inherits,
@@ -63,6 +65,7 @@ class WrappedClassifier(BlackBox):
         # Enough first scores to tell whether they vary. None once a row did not descend.
         self._best_first: set[float] | None = set()
         self._device = processes().device
+        self._limit = TokenLimit(sys.maxsize)
         self.gives_logits = _is_stock_transformers_wrapper(wrapper)
         if self.gives_logits:
             class_name = type(wrapper.model).__name__
@@ -114,15 +117,24 @@ class WrappedClassifier(BlackBox):
         scores = np.empty((len(texts), self._columns))
         with full_precision(self._device):
             for first in range(0, len(texts), batch_size):
-                batch = self._inputs(texts[first : first + batch_size])
-                rows = slice(first, first + len(batch))
-                scores[rows] = _as_rows(self._array(self._call(batch)), scores[rows].shape)
+                rows = slice(first, first + batch_size)
+                scores[rows] = self._scores_of(texts[rows])
         self._watch_order(scores)
         if self._columns > 1:
             return scores
         if self.gives_logits:
             return logit_as_two_classes(scores)
         return _probability_as_two_classes(scores)
+
+    def _scores_of(self, texts: Sequence[str]) -> Array:
+        """One call, unless memory runs out. Words stand for its tokens, which are not known."""
+
+        def work(part: Array) -> Array:
+            output = self._call(self._inputs([texts[index] for index in part]))
+            return _as_rows(self._array(output), (len(part), self._columns))
+
+        words = 1 + max(text.count(" ") for text in texts)
+        return self._limit.rows([words] * len(texts), work)
 
     def _inputs(self, texts: Sequence[str]) -> list[Any]:
         """A pair is a tuple, as TextAttack passes it."""
@@ -203,6 +215,8 @@ class WrappedClassifier(BlackBox):
             raise
         except Exception as error:
             name = type(self._wrapper).__name__
+            if is_out_of_memory(error):
+                raise too_little_memory(len(_PROBE_TEXT.split())) from None
             if is_transformers_model(self._wrapper):
                 raise InputError(
                     f"A bare {name} cannot read texts. Pass it with its tokenizer, as the pair "

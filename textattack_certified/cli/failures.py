@@ -2,7 +2,7 @@
 
 import errno
 
-from ..support.errors import InputError, SoundnessError, brief
+from ..support.errors import InputError, SoundnessError, brief, is_out_of_memory
 from . import DEBUG_VARIABLE
 
 _RESUME = "What was saved is safe: run the same command, with the same --out, to go on."
@@ -23,7 +23,7 @@ def explain(error: BaseException) -> tuple[int, str]:
         return 1, f"Error: the disk is full ({error.strerror}). Free some space. {_RESUME}"
     if isinstance(error, OSError) and error.filename:
         return 2, f"Error: cannot use {error.filename}: {error.strerror}. Choose another path."
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or is_out_of_memory(error):
         return 1, f"Error: out of memory. Use a smaller model or batch. {_RESUME}"
     from ..reporting.gate import GateError  # Last, because it is slow to import.
 

@@ -86,7 +86,7 @@ _OPTIONS = {
         "For each text: nodes of a TextCNN's exact search (2000), or strings of an exhaustive one "
         "(100000).",
     ),
-    "device": _value(str, None, "A torch device for a TextCNN's bounds, or an exhaustive search."),
+    "device": _value(str, None, "The torch device for a TextCNN's bounds, votes or an audit."),
     "confidence": _value(float, None, "Smoothing: the confidence for each text. [default: 0.999]"),
     "votes": _value(int, "N", "Smoothing: a fixed number of votes, not the sequential test."),
     "max_votes": _value(int, "N", "Smoothing: where the sequential test gives up. [default: 9000]"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..labels import number_if_whole
 from ..support.errors import InputError
+from ..support.parallel.processes import doing_shard
 from .options import QUESTION, ROWS, THREAT, VOTING, Json, ModelArgument, as_keywords, taking
 
 
@@ -62,8 +63,9 @@ def _run(command: str, model: str, as_json: bool, options: dict[str, Any]) -> No
 
     function = getattr(import_module(f"..api.{command}", __package__), command)
     show = partial(display.run, out=keywords["out"], of_one_text=text is not None, as_json=as_json)
-    try:
-        show(function(model, **keywords))
-    except GateError as error:
-        show(error.results)
-        raise
+    with doing_shard(keywords["shard"]):  # It also decides which processes print.
+        try:
+            show(function(model, **keywords))
+        except GateError as error:
+            show(error.results)
+            raise

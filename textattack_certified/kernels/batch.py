@@ -45,15 +45,6 @@ class Batch(NamedTuple):
         """The slot that each of `others` is an alternative for."""
         return np.repeat(np.arange(self.slots), np.diff(self.starts))
 
-    def options(self) -> Array:
-        """[slots, most options]: each slot's own word, then its others, padded with its own."""
-        sizes = np.diff(self.starts)
-        most = sizes.max(initial=0)
-        padded = np.repeat(np.arange(self.slots)[:, None], 1 + most, axis=1)
-        is_other = np.arange(most) < sizes[:, None]
-        padded[:, 1:][is_other] = self.others
-        return padded
-
 
 def offsets_of(texts: Sequence[Sequence[int] | Array]) -> Array:
     """[texts + 1]: where each text starts once they are concatenated, and where the last ends."""

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ..support.errors import InputError, brief
+from ..support.errors import InputError, brief, is_out_of_memory
 from ..support.parallel.processes import processes
+from .token_limit import TO_THE_CPU
 
 
 def usable_device(name: str | None) -> torch.device:
@@ -20,21 +21,40 @@ def usable_device(name: str | None) -> torch.device:
             device = processes().device
         torch.ones(1, device=device).item()
     except (RuntimeError, AssertionError, TypeError, ValueError, ImportError) as error:
-        raise unusable(name, error) from None
+        raise _unusable(name, error) from None
     return device
 
 
-def moved(module: Any, name: str) -> torch.device:
+def moved(module: Any, name: str | None) -> torch.device:
     """Move `module` to the device that `--device` names, and return that."""
     device = usable_device(name)
     try:
         module.to(device)
     except (RuntimeError, TypeError, ValueError) as error:
-        raise unusable(name, error) from None
+        raise _unusable(str(device), error) from None
     return device
 
 
-def unusable(name: str, error: Exception) -> InputError:
+class Placement:
+    """A model that we load stays on the CPU until it is first run, so `--device` comes in time."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+        self._device: torch.device | None = None
+
+    def move_to(self, name: str | None) -> None:
+        self._device = None  # A move that fails may leave a part on each device.
+        self._device = moved(self._module, name)
+
+    def device(self) -> torch.device:
+        """Where it is to run. If no device was named, it now goes to a GPU, if there is one."""
+        self._device = self._device or moved(self._module, None)
+        return self._device
+
+
+def _unusable(name: str, error: Exception) -> InputError:
+    if is_out_of_memory(error):
+        return InputError(f"The device '{name}' has too little memory for the model. {TO_THE_CPU}")
     return InputError(f"Cannot use the device '{name}' ({brief(error)}). Leave out --device.")
 
 

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from ..support.arrays import Array
-from ..support.errors import InputError, brief
+from ..support.errors import InputError, brief, is_out_of_memory
 from ..support.files import OWN_MARK, damaged, fingerprint, read_versioned, sha256
 from ..threats.model import ThreatModel
 from ..threats.stored import threat_from_json
@@ -120,4 +120,6 @@ def reported_as_damage(folder: Path) -> Iterator[None]:
     except InputError:
         raise
     except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise MemoryError(brief(error)) from None
         raise damaged(folder, brief(error)) from None

@@ -8,11 +8,12 @@ import torch
 
 from ..support.arrays import Array
 from ..support.console import note
-from ..support.errors import InputError
+from ..support.errors import InputError, is_out_of_memory
 
 T = TypeVar("T")
 # How many tokens, with padding, a transformer gets in one pass when it is not training.
 TOKENS_AT_ONCE = 4096
+TO_THE_CPU = "To keep off the GPU, pass --device cpu, or set CUDA_VISIBLE_DEVICES to nothing."
 
 
 class TokenLimit:
@@ -27,30 +28,37 @@ class TokenLimit:
         If memory runs out, `work` is called again with smaller groups, and must start afresh.
         """
         while True:
-            groups = [np.sort(group) for group in length_groups(lengths, self.tokens)]
+            groups = [np.sort(group) for group in _length_groups(lengths, self.tokens)]
             try:
                 return work(groups)
             except RuntimeError as error:
-                if not _is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
             # Outside the handler, whose traceback would keep the failed tensors alive.
             torch.cuda.empty_cache()
             if all(len(group) == 1 for group in groups):
-                raise InputError(
-                    f"A single text of {max(lengths):,} tokens does not fit in the device's "
-                    "memory. Use --device cpu, a smaller model or shorter texts."
-                )
+                raise too_little_memory(max(lengths))
             largest = max(len(group) * max(lengths[i] for i in group) for group in groups)
             self.tokens = min(self.tokens, largest) // 2
             note(f"Memory ran out. Going on with {self.tokens:,} tokens at a time.")
 
+    def rows(self, lengths: Sequence[int], work: Callable[[Array], Array]) -> Array:
+        """`work(group)` gives a row for each text of a group. Returns them in the texts' order."""
 
-def _is_out_of_memory(error: RuntimeError) -> bool:
-    """On a CPU, torch raises a plain `RuntimeError`."""
-    return isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+        def in_order(groups: list[Array]) -> Array:
+            return np.concatenate(list(map(work, groups)))[np.argsort(np.concatenate(groups))]
+
+        return self.run(lengths, in_order)
 
 
-def length_groups(lengths: Sequence[int], tokens: int) -> list[Array]:
+def too_little_memory(tokens: int) -> InputError:
+    return InputError(
+        f"A single text of {tokens:,} tokens does not fit in the device's memory. Use a smaller "
+        f"model or shorter texts. {TO_THE_CPU}"
+    )
+
+
+def _length_groups(lengths: Sequence[int], tokens: int) -> list[Array]:
     """The indices of texts, in groups of similar length that hold at most `tokens` once padded."""
     longest_first = np.argsort(lengths, kind="stable")[::-1]
     groups = []

@@ -54,7 +54,12 @@ class SmoothedPredictor(_VotingJob, Predictor[SmoothedClassifier]):
 class SmoothedCertifier(_VotingJob):
     """A text is wrongly certified with probability at most 1 - confidence."""
 
-    accepts = (*VOTING_KEYS, "bound")
+    accepts = (*VOTING_KEYS, "bound", "device")
+
+    def __init__(self, model: SmoothedClassifier, threat: ThreatModel, options: Options) -> None:
+        super().__init__(model, threat, options)
+        if options.device is not None:
+            model.move_to(options.device)
 
     def announce(self, items: Iterable[Item]) -> None:
         texts = (item.text for item in items)

@@ -1,6 +1,5 @@
 """Messages and progress, all on standard error."""
 
-import os
 import re
 import sys
 import time
@@ -10,7 +9,7 @@ from contextvars import ContextVar
 
 from .errors import InputError
 from .keywords import for_caller
-from .parallel.launchers import place_in
+from .parallel.launchers import own_place
 
 # Terminal controls, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,7 +33,7 @@ def printable(text: str, keep: str = "") -> str:
 def is_first_process() -> bool:
     """Known before the processes have met. One that is unsure of its place speaks."""
     try:
-        return place_in(os.environ).rank == 0
+        return own_place().rank == 0
     except InputError:
         return True
 

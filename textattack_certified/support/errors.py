@@ -62,3 +62,9 @@ def excerpt(value: object, limit: int = 60) -> str:
     """A user's value, quoted and short enough for a message."""
     text = str(value)
     return f"'{text}'" if len(text) <= limit else f"'{text[:limit]}...'"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch says so in words, which differ between CUDA, cuBLAS, Apple's GPUs and the CPU."""
+    signs = ("out of memory", "_ALLOC_FAILED", "can't allocate memory")
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)

@@ -20,22 +20,21 @@ class DeviceBounds:
     def __init__(self, weights: Weights, device: str) -> None:
         self._network = TorchNetwork.of(weights)
         self._network.kernels = False
-        self._embedding = torch.tensor(weights.embedding, device=moved(self._network, device))
+        self._network.register_buffer("embedding", torch.tensor(weights.embedding))
+        moved(self._network, device)
+        self._embedding = self._network.get_buffer("embedding")
         self._limit = TokenLimit(_TOKENS_AT_ONCE)
 
     @torch.no_grad()
     def margins(self, texts: Sequence[Array], slots: Slots, classes: Array, bound: str) -> Array:
         """`texts` are given as numbers of `slots`."""
-        margins = np.empty(len(texts))
         device = self._embedding.device
 
-        def fill(groups: list[Array]) -> None:
-            for chosen in groups:
-                batch = pack([texts[i] for i in chosen], slots, len(self._embedding))
-                embedded = self._embedding[torch.as_tensor(batch.rows, device=device)].double()
-                own = torch.as_tensor(classes[chosen], device=device)
-                worst = self._network(embedded, batch, own, clean=False, bound=bound).worst
-                margins[chosen] = leads(worst, own).cpu().numpy()
+        def bound_of(chosen: Array) -> Array:
+            batch = pack([texts[i] for i in chosen], slots, len(self._embedding))
+            embedded = self._embedding[torch.as_tensor(batch.rows, device=device)].double()
+            own = torch.as_tensor(classes[chosen], device=device)
+            worst = self._network(embedded, batch, own, clean=False, bound=bound).worst
+            return leads(worst, own).cpu().numpy()
 
-        self._limit.run([len(text) for text in texts], fill)
-        return margins
+        return self._limit.rows([len(text) for text in texts], bound_of) if texts else np.empty(0)

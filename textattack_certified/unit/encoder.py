@@ -18,7 +18,6 @@ from ..support.arrays import Array
 from ..support.console import note
 from ..support.errors import InputError
 from ..support.huggingface import encodable, load_pretrained, token_limit
-from ..support.parallel.processes import processes
 from ..training.generators import OwnGenerator
 
 _FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
@@ -137,7 +136,7 @@ class Encoder(nn.Module):
                 settings["max_length"],
             )
         encoder.load_state_dict({name: state[name] for name in encoder.state_dict()})
-        return encoder.to(processes().device).eval()
+        return encoder.eval()
 
 
 def _quickest_kernels(vectors: Tensor) -> AbstractContextManager[Any]:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from ..labels import Labels
+from ..models.devices import Placement
 from ..models.precision import full_precision
 from ..models.storage import Parts
-from ..models.token_limit import TOKENS_AT_ONCE
+from ..models.token_limit import TOKENS_AT_ONCE, TokenLimit
 from ..smoothing.model import NoisyScores, Requirement, SmoothedClassifier
 from ..support.arrays import Array
 from ..support.errors import excerpt
@@ -58,6 +59,8 @@ class GaussianModel(SmoothedClassifier):
     ) -> None:
         super().__init__(labels, threat)
         self.encoder = encoder
+        self._placement = Placement(encoder)
+        self._limit = TokenLimit(TOKENS_AT_ONCE)
         self.sigma = sigma
         self.length = length
         self.ignored = ignored
@@ -117,6 +120,9 @@ class GaussianModel(SmoothedClassifier):
             rows += self._pieces_between_words(text[end_of_last_word:])
         return self.encoder.with_special_tokens(rows), words
 
+    def move_to(self, device: str) -> None:
+        self._placement.move_to(device)
+
     def unread_words(self, text: str) -> int:
         return len(self.threat.words.split(text)) - len(self.encode(text)[1])
 
@@ -143,28 +149,30 @@ class GaussianModel(SmoothedClassifier):
         return self.encoder(rescaled, mask)
 
     def unsmoothed_scores(self, text: str) -> Array:
-        embedding = self.encoder.embedding
-        rows, _ = self.encode(text)
-        vectors = embedding[torch.as_tensor(rows, device=embedding.device)]
-        with full_precision(embedding.device):
-            return self.encoder.head(self.represent(vectors[None])).cpu().numpy()
+        return self._scores(text, lambda _, vectors: vectors[None])(1)
 
     def sampler(self, text: str, rng: np.random.Generator) -> NoisyScores:
-        embedding = self.encoder.embedding
+        def noisy(count: int, vectors: Tensor) -> Tensor:
+            noise = _standard_normal((count, *vectors.shape), vectors.device, rng)
+            noise[:, 0] = noise[:, -1] = 0  # No swap touches the two special tokens.
+            return vectors + self.sigma * noise
+
+        return self._scores(text, noisy)
+
+    def _scores(self, text: str, copies: Callable[[int, Tensor], Tensor]) -> NoisyScores:
+        """`copies` makes so many inputs [count, tokens, size] from the text's vectors."""
+        encoder = self.encoder
+        device = self._placement.device()
         rows, _ = self.encode(text)
-        vectors = embedding[torch.as_tensor(rows, device=embedding.device)]
-        at_once = max(1, TOKENS_AT_ONCE // len(vectors))
+
+        def score(groups: list[Array]) -> Array:
+            vectors = encoder.embedding[torch.as_tensor(rows, device=device)]
+            parts = [encoder.head(self.represent(copies(len(each), vectors))) for each in groups]
+            return torch.cat(parts).cpu().numpy()
 
         def sample(count: int) -> Array:
-            scores = []
-            with full_precision(embedding.device):
-                for first in range(0, count, at_once):
-                    shape = (min(at_once, count - first), *vectors.shape)
-                    noise = torch.from_numpy(rng.standard_normal(shape, np.float32))
-                    noise[:, [0, -1]] = 0  # No swap touches the two special tokens.
-                    noisy = vectors + self.sigma * noise.to(embedding.device)
-                    scores.append(self.encoder.head(self.represent(noisy)))
-            return torch.cat(scores).cpu().numpy()
+            with full_precision(device):
+                return self._limit.run([len(rows)] * count, score)
 
         return sample
 
@@ -225,6 +233,16 @@ class GaussianModel(SmoothedClassifier):
         words = parts.files[_WORDS_FILE]
         ignored = settings.get("ignored", "")
         return cls(encoder, words, settings["sigma"], settings["length"], labels, threat, ignored)
+
+
+def _standard_normal(
+    shape: tuple[int, ...], device: torch.device, rng: np.random.Generator
+) -> Tensor:
+    """A GPU draws its own, from a seed of `rng`'s, since a CPU would keep it waiting."""
+    if device.type == "cpu":
+        return torch.from_numpy(rng.standard_normal(shape, np.float32))
+    generator = torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+    return torch.randn(shape, generator=generator, device=device, dtype=torch.float32)
 
 
 def _wordnet_words(threat: ThreatModel, texts: Iterable[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """UniT's losses. `DRLoss` plugs into any model."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -87,5 +88,6 @@ def radius_shortfall(
     own = labels[:, None]
     right = probabilities.gather(1, own)[:, 0].clamp(0.01, 0.99)
     rival = probabilities.scatter(1, own, 0).max(1)[0].clamp(0.01, 0.99)
-    radius = (torch.special.ndtri(right) - torch.special.ndtri(rival)) / 2
+    # The normal quantile is sqrt(2) * erfinv(2p - 1). Apple's GPUs have no `ndtri`.
+    radius = (torch.erfinv(2 * right - 1) - torch.erfinv(2 * rival - 1)) / math.sqrt(2)
     return relu(needed / sigma - radius + mu).mean()

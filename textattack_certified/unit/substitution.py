@@ -6,9 +6,10 @@ import numpy as np
 
 from ..labels import Labels
 from ..models.cuts import words_past_the_cut
+from ..models.devices import Placement
 from ..models.precision import full_precision
 from ..models.storage import Parts
-from ..models.token_limit import TOKENS_AT_ONCE, length_groups
+from ..models.token_limit import TOKENS_AT_ONCE, TokenLimit
 from ..smoothing.open_sets import OpenSets
 from ..smoothing.substitution import (
     PerturbationSets,
@@ -40,11 +41,16 @@ class SubstitutionModel(SubstitutionSmoothed):
         noise = Substitution(sets, threat.words, encoder.max_text_tokens)
         super().__init__(noise, labels, threat)
         self.encoder = encoder
+        self._placement = Placement(encoder)
+        self._limit = TokenLimit(TOKENS_AT_ONCE)
         self._sets = sets
 
     def encode(self, texts: Sequence[str]) -> list[Array]:
         """The token ids that the encoder reads for each text."""
         return [self.encoder.with_special_tokens(ids) for ids in self.encoder.pieces(texts)]
+
+    def move_to(self, device: str) -> None:
+        self._placement.move_to(device)
 
     def unread_words(self, text: str) -> int:
         if len(self.encoder.pieces([text])[0]) <= self.encoder.max_text_tokens:
@@ -54,14 +60,15 @@ class SubstitutionModel(SubstitutionSmoothed):
     def representations(self, texts: Sequence[str]) -> Array:
         """z for each text as it is, without noise."""
         encoder = self.encoder
-        device = encoder.embedding.device
+        device = self._placement.device()
         encoded = self.encode(texts)
-        found = np.empty((len(texts), encoder.dense.out_features), np.float32)
+
+        def represent(group: Array) -> Array:
+            ids, mask = padded([encoded[index] for index in group], device)
+            return encoder(encoder.embedding[ids], mask).cpu().numpy()
+
         with full_precision(device):
-            for group in length_groups([len(ids) for ids in encoded], TOKENS_AT_ONCE):
-                ids, mask = padded([encoded[index] for index in group], device)
-                found[group] = encoder(encoder.embedding[ids], mask).cpu().numpy()
-        return found
+            return self._limit.rows([len(ids) for ids in encoded], represent)
 
     def noisy_representations(self, text: str, draws: int, seed: int) -> Array:
         noisy = self.noise.draw(text, draws, generator(text, seed, "show"))

@@ -9,11 +9,12 @@ import torch
 
 from ...labels import Labels
 from ...models.cuts import words_cut_by_tokenizer
-from ...models.devices import OneDNNLinear, moved
+from ...models.devices import OneDNNLinear, Placement, moved
 from ...models.precision import full_precision
+from ...models.token_limit import TOKENS_AT_ONCE, TokenLimit
 from ...models.weights import weights_fingerprint
 from ...support.arrays import Array
-from ...support.errors import InputError, brief
+from ...support.errors import InputError, brief, is_out_of_memory
 from ...support.files import fingerprint
 from ...support.huggingface import (
     check_is_classifier,
@@ -23,11 +24,10 @@ from ...support.huggingface import (
     token_limit,
     tokenizer_fingerprint,
 )
-from ...support.parallel.processes import processes
 from ..identity import LiveIdentity
 from ..model import BlackBox, as_probabilities, logit_as_two_classes
 from .saved import load_classifier
-from .shared import CPU_BATCH, batches, keys_of, labels_of, readable_words
+from .shared import CPU_BATCH, in_batches, keys_of, labels_of, readable_words
 
 # Their attention hashes with new random numbers on every call, in evaluation mode too.
 _RANDOM_MODEL_TYPES = ("reformer", "yoso")
@@ -48,6 +48,8 @@ class HuggingFaceClassifier(BlackBox):
     takes_pairs = True
     # Of the Hugging Face Hub's repository that it was loaded from.
     _commit: str | None = None
+    # None for the user's own model, which stays where it is.
+    _placement: Placement | None = None
 
     def __init__(
         self, model: Any, tokenizer: Any, name: str, labels: Labels, identity: str | LiveIdentity
@@ -56,6 +58,7 @@ class HuggingFaceClassifier(BlackBox):
         self.is_multi_label = self.scores_each_label = is_multi_label(model.config)
         self._model = model
         self._tokenizer = tokenizer
+        self._limit = TokenLimit(TOKENS_AT_ONCE)
         self._max_tokens = position_limit(model)
         self.max_words = readable_words(tokenizer, self._max_tokens)
 
@@ -65,8 +68,9 @@ class HuggingFaceClassifier(BlackBox):
         model, tokenizer, commit = load_classifier(name)
         named = labels_of(model.config, labels)
         identity = _fingerprint(model, tokenizer, named)
-        classifier = cls(model.to(processes().device), tokenizer, f"hf:{name}", named, identity)
+        classifier = cls(model, tokenizer, f"hf:{name}", named, identity)
         classifier._commit = commit
+        classifier._placement = Placement(model)
         classifier.deterministic = model.config.model_type not in _RANDOM_MODEL_TYPES
         return classifier
 
@@ -86,16 +90,18 @@ class HuggingFaceClassifier(BlackBox):
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
         # A text without a single token keeps its NaN: the model has no answer for it.
         logits = np.full((len(texts), self._model.config.num_labels), np.nan)
-        if len(texts):
-            encoded = self._encode(texts)
-            with full_precision(self._model.device), _evaluation_mode(self._model):
-                for batch in batches(self._model.config, encoded["input_ids"], batch_size):
-                    inputs = {key: [rows[i] for i in batch] for key, rows in encoded.items()}
-                    logits[batch] = self._logits(inputs)
+        encoded = self._encode(texts) if len(texts) else {"input_ids": []}
+
+        def work(batch: Array) -> Array:
+            return self._logits({key: [rows[i] for i in batch] for key, rows in encoded.items()})
+
+        with full_precision(self._device()), _evaluation_mode(self._model):
+            config = self._model.config
+            in_batches(work, logits, config, encoded["input_ids"], batch_size, self._limit)
         return logit_as_two_classes(logits) if logits.shape[1] == 1 else logits
 
     def bulk_scores(self, texts: Sequence[str]) -> Array:
-        on_cpu = self._model.device.type == "cpu"
+        on_cpu = self._device().type == "cpu"
         with OneDNNLinear():
             return as_probabilities(self.raw_scores(texts, CPU_BATCH if on_cpu else len(texts)))
 
@@ -103,7 +109,15 @@ class HuggingFaceClassifier(BlackBox):
         return keys_of(self._encode(texts))
 
     def move_to(self, device: str) -> None:
-        moved(self._model, device)
+        if self._placement:
+            self._placement.move_to(device)
+        else:
+            moved(self._model, device)
+
+    def _device(self) -> torch.device:
+        if self._placement:
+            self._placement.device()
+        return self._model.device
 
     def unread_words(self, text: str) -> int:
         options = _truncation(self._max_tokens)
@@ -120,6 +134,8 @@ class HuggingFaceClassifier(BlackBox):
         try:
             output = model(**tensors)
         except (RuntimeError, IndexError, TypeError, ValueError) as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"{self.name} failed on a text of {length:,} tokens ({brief(error)}). Check that "
                 "the tokenizer is the model's own. To cut texts, pass a pipeline that truncates."

@@ -9,9 +9,10 @@ import numpy as np
 from ...models.cuts import words_cut_by_tokenizer
 from ...models.devices import OneDNNLinear, moved
 from ...models.precision import full_precision
+from ...models.token_limit import TOKENS_AT_ONCE, TokenLimit
 from ...support.arrays import Array
 from ...support.console import note
-from ...support.errors import InputError, brief, excerpt
+from ...support.errors import InputError, brief, excerpt, is_out_of_memory
 from ...support.huggingface import (
     check_is_classifier,
     encodable,
@@ -23,7 +24,7 @@ from ...support.limits import MAX_TEXT_CHARACTERS
 from ...support.pairs import texts_of
 from ..identity import LiveIdentity
 from ..model import BlackBox, as_probabilities, logit_as_two_classes
-from .shared import CPU_BATCH, batches, keys_of, labels_of, output_names, readable_words
+from .shared import CPU_BATCH, in_batches, keys_of, labels_of, output_names, readable_words
 
 
 class PipelineClassifier(BlackBox):
@@ -54,6 +55,7 @@ class PipelineClassifier(BlackBox):
         self._is_stock = type(pipeline).__module__.startswith("transformers.")
         self._positions = position_limit(model) if self._is_stock else None
         self._met_long_text = False
+        self._limit = TokenLimit(TOKENS_AT_ONCE)
         # It cuts a text only if it was made to.
         self._tokenizer_options = pipeline._preprocess_params
         if self._is_stock and self._tokenizer_options.get("truncation") is True:
@@ -75,9 +77,12 @@ class PipelineClassifier(BlackBox):
         scores = np.full((len(texts), len(self._outputs)), np.nan)
         encoded: list[list[int]] = self._encode(texts)["input_ids"]
         token_ids = [ids if self._can_take(ids) else [] for ids in encoded]
+
+        def work(batch: Array) -> list[list[float]]:
+            return self._call([encodable(texts[index]) for index in batch])
+
         with full_precision(pipeline.device), OneDNNLinear():
-            for batch in batches(pipeline.model.config, token_ids, CPU_BATCH):
-                scores[batch] = self._call([encodable(texts[index]) for index in batch])
+            in_batches(work, scores, pipeline.model.config, token_ids, CPU_BATCH, self._limit)
         return as_probabilities(logit_as_two_classes(scores) if scores.shape[1] == 1 else scores)
 
     def input_keys(self, texts: Sequence[str]) -> Sequence[str]:
@@ -97,9 +102,10 @@ class PipelineClassifier(BlackBox):
         return {key: [each[key] for each in encoded] for key in encoded[0]}
 
     def _scores_of(self, text: str) -> list[float]:
-        if not self._can_take(self._encode([text])["input_ids"][0]):
+        (token_ids,) = self._encode([text])["input_ids"]
+        if not self._can_take(token_ids):
             return [np.nan] * len(self._outputs)
-        return self._call([text])[0]
+        return self._limit.run([len(token_ids)], lambda _: self._call([text])[0])
 
     def _can_take(self, token_ids: list[int]) -> bool:
         """The pipeline fails on a text that is too long for its model, and so has no answer."""
@@ -124,6 +130,8 @@ class PipelineClassifier(BlackBox):
         try:
             answers = self._pipeline(inputs, **self._options, **batching)
         except (RuntimeError, IndexError, ValueError) as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"The pipeline failed on {excerpt(texts[0])} ({brief(error)}). If that text is too "
                 "long for its model, make the pipeline with truncation=True and a max_length."

@@ -1,7 +1,9 @@
 """Where a process stands among those that torchrun, Accelerate, mpirun or srun started."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 
@@ -30,6 +32,15 @@ _VARIABLES = (
 )
 
 
+# Set while this process has a `--shard` to itself.
+ALONE = ContextVar("alone", default=False)
+
+
+def own_place() -> Place:
+    place = place_in(os.environ)
+    return replace(place, rank=0, count=1) if ALONE.get() else place
+
+
 def place_in(environment: Mapping[str, str]) -> Place:
     """The place that the launcher's variables give, or that of a single process."""
 
@@ -39,8 +50,15 @@ def place_in(environment: Mapping[str, str]) -> Place:
             raise InputError(f"{name} is '{value}', and not a whole number. Correct or unset it.")
         return int(value)
 
+    # srun also starts tasks that have nothing to do with each other, such as shards, and may give
+    # them PMI's variables. Those that are to work together are told where to meet.
+    is_told = "MASTER_ADDR" in environment
+    in_slurm = any(name.startswith("SLURM_") for name in environment)
+    pmi_is_sruns = in_slurm and "MPI_LOCALNRANKS" not in environment
     on_one_node = number("SLURM_STEP_NUM_NODES") == 1
     for rank, count, local_rank, local_count in _VARIABLES:
+        if rank == "PMI_RANK" and pmi_is_sruns and not is_told:
+            continue
         if rank in environment and count in environment:
             if number(rank) >= number(count):
                 raise InputError(f"{rank} must be less than {count}. Correct or unset them.")
@@ -48,9 +66,7 @@ def place_in(environment: Mapping[str, str]) -> Place:
             beside = number(local_count, number(count) if on_one_node else 1)
             return Place(number(rank), number(count), local, beside)
 
-    # srun also starts tasks that have nothing to do with each other, such as shards. Those that
-    # are to work together are told where to meet.
-    if "SLURM_STEP_NUM_TASKS" in environment and "MASTER_ADDR" in environment:
+    if "SLURM_STEP_NUM_TASKS" in environment and is_told:
         tasks = number("SLURM_STEP_NUM_TASKS")
         beside = -(-tasks // max(1, number("SLURM_STEP_NUM_NODES")))
         return Place(number("SLURM_PROCID"), tasks, number("SLURM_LOCALID"), beside)

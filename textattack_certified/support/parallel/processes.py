@@ -1,13 +1,14 @@
 """The processes that a launcher such as `accelerate launch` started, or the single one without."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import InputError
-from .launchers import Place, place_in
+from .launchers import ALONE, Place, own_place
 
 if TYPE_CHECKING:
     import torch
@@ -40,8 +41,8 @@ class Processes:
     which refuses two processes on one GPU.
     """
 
-    def __init__(self) -> None:
-        self._place = place_in(os.environ)
+    def __init__(self, place: Place) -> None:
+        self._place = place
         self.rank = self._place.rank
         self.count = self._place.count
         if self.count > 1:
@@ -72,15 +73,15 @@ class Processes:
 
         if not torch.cuda.is_available():
             return torch.device("cpu")
-        if self.count == 1:
+        if self.count == 1 and not self._place.local_rank:
             return torch.device("cuda")
         return torch.device("cuda", self._place.local_rank % torch.cuda.device_count())
 
     def wait(self) -> None:
         """Return once every process has come this far."""
-        self._gather(None)
+        self.gather(None)
 
-    def _gather(self, own: Any) -> list[Any]:
+    def gather(self, own: Any) -> list[Any]:
         """Each process's value, by rank."""
         values = [own] * self.count
         if self.count > 1:
@@ -100,7 +101,7 @@ class Processes:
                 result = action()
             except InputError as error:
                 refusal = str(error)
-        result, refusal = self._gather((result, refusal))[0]
+        result, refusal = self.gather((result, refusal))[0]
         if refusal is not None:
             raise InputError(refusal)
         return result
@@ -111,7 +112,7 @@ class Processes:
         import torch
 
         own = str(torch.cuda.get_device_properties(self.device).uuid) if _has_nccl() else None
-        gpus = self._gather(own)
+        gpus = self.gather(own)
         return None not in gpus and len(set(gpus)) == self.count
 
     def add_up(self, tensors: Iterable["torch.Tensor"]) -> None:
@@ -139,6 +140,19 @@ def _has_nccl() -> bool:
     return torch.cuda.is_available() and torch.distributed.is_nccl_available()
 
 
-@cache
+_processes_at = cache(Processes)
+
+
 def processes() -> Processes:
-    return Processes()
+    return _processes_at(own_place())
+
+
+@contextmanager
+def doing_shard(shard: str | None) -> Iterator[None]:
+    """Inside it, processes that were given different shards each work alone."""
+    shards_differ = shard is not None and len(set(processes().gather(shard))) > 1
+    token = ALONE.set(ALONE.get() or shards_differ)
+    try:
+        yield
+    finally:
+        ALONE.reset(token)

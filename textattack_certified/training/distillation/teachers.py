@@ -8,7 +8,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from ...models.devices import OneDNNLinear
+from ...models.devices import OneDNNLinear, moved
 from ...models.methods import external_classifier
 from ...models.weights import weights_fingerprint
 from ...support.arrays import Array
@@ -60,7 +60,8 @@ class EncoderTeacher:
         self._fingerprint = fingerprint(
             [weights_fingerprint(encoder), tokenizer_fingerprint(self._tokenizer), self._limit]
         )
-        self._encoder = encoder.to(data.device)
+        moved(encoder, str(data.device))
+        self._encoder = encoder
         vectors = self._vectors(data.train.texts)
         with threadpool_limits(1):  # The same teacher, whatever the number of threads.
             self._head = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)

@@ -166,10 +166,15 @@ def eibc_gradient(
         return mean_loss, torch.from_numpy(gradient)
     vectors = vectors.detach().requires_grad_()
     words = vectors[: batch.slots]
-    synonyms = vectors[torch.as_tensor(batch.options())]
     weights = torch.as_tensor(frequencies).to(vectors)
-    radii = (synonyms - words[:, None]).abs().max(1)[0]
+    owners = batch.owners()
+    gaps = (read_rows(vectors, batch.others) - read_rows(vectors, owners)).abs()
+    slots = torch.as_tensor(owners, device=vectors.device)[:, None].expand_as(gaps)
+    origins = torch.zeros_like(words)
+    radii = origins.scatter_reduce(0, slots, gaps, "amax")
     boxes = torch.linalg.vector_norm(radii, loss.p, dim=1)
-    value = loss(words, synonyms, vectors[torch.as_tensor(negatives)], weights=weights)
+    # Each word moves to the origin, and its box's corner stands for all its synonyms.
+    others = read_rows(vectors, negatives.ravel()).view(*negatives.shape, -1) - words[:, None]
+    value = loss(origins, radii[:, None], others, weights=weights)
     value = value + stiffness * (weights * boxes.square()).sum()
     return value.item(), torch.autograd.grad(value, vectors)[0]

@@ -78,7 +78,8 @@ class SmoothedTrainer(ABC):
         self._data = data
         self._smoothed = model
         self._device = data.device
-        self._encoder = model.encoder.to(self._device).train()
+        model.move_to(str(self._device))
+        self._encoder = model.encoder.train()
         self._limit = TokenLimit(_TOKENS_AT_ONCE)
         trained = [p for p in self._encoder.parameters() if p.requires_grad]
         self._adam = DenseAdam(trained, recipe.weight_decay, decoupled=True, clip=recipe.clip)
