@@ -3,10 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test pytest test-fast test-tfhub lint reference install
+.PHONY: demo gpu test pytest test-fast test-floors test-tfhub lint reference install
 
 demo: install
 	$(BIN)/textattack-certified demo
+
+gpu: install
+	$(BIN)/python -m benchmarks.gpu
 
 test: lint pytest
 
@@ -31,12 +34,19 @@ test-tfhub:
 	$(MAKE) install VENV=.venv-tfhub EXTRAS=dev,tfhub
 	.venv-tfhub/bin/pytest tests/attacks/test_tfhub.py
 
+# Every dependency at the lowest version that setup.cfg allows.
+test-floors:
+	mkdir -p .venv-floors
+	sed -nE 's/^ +([a-z0-9_-]+)>=([0-9.]+).*/\1==\2/p' setup.cfg > .venv-floors/floors.txt
+	$(MAKE) pytest VENV=.venv-floors CONSTRAINTS=.venv-floors/floors.txt
+
 install: $(VENV)/.installed
 
 EXTRAS ?= dev
+CONSTRAINTS ?= constraints.txt
 $(VENV)/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt \
+	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint $(CONSTRAINTS) \
 		--editable ".[$(EXTRAS)]"
 	touch $@

@@ -8,8 +8,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 COMMAND = [sys.executable, "-m", "textattack_certified"]
 
@@ -44,18 +47,26 @@ def seconds(action: Callable[[], Any], repeats: int = 1) -> float:
     return min(times)
 
 
-def whole_command(*command: object) -> Usage:
-    """Run a program, and measure it."""
+def whole_command(*command: object, cwd: Path | None = None) -> Usage:
+    """Run a program, and measure it. The memory of processes that it starts is added to its own."""
     # A child starts with its parent's peak as its own, so a small process does the starting.
     measure = (
         "import resource, subprocess, sys, time; began = time.perf_counter(); "
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
         "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    took, peak = subprocess.check_output(
-        [sys.executable, "-c", measure, *map(str, command)]
-    ).split()
-    return Usage(float(took), int(peak) / 1024)
+    arguments = [sys.executable, "-c", measure, *map(str, command)]
+    together = 0
+    with psutil.Popen(arguments, cwd=cwd, stdout=subprocess.PIPE) as starter:
+        while starter.poll() is None:
+            with suppress(psutil.Error):
+                sizes = [each.memory_info().rss for each in starter.children(recursive=True)]
+                together = max(together, sum(sizes))
+            time.sleep(0.25)
+        if starter.returncode:
+            raise subprocess.CalledProcessError(starter.returncode, list(map(str, command)))
+        took, peak = starter.stdout.read().split()
+    return Usage(float(took), max(int(peak) / 1024, together / 2**20))
 
 
 def show(**figures: Any) -> None:

@@ -7,6 +7,7 @@ import transformers
 from scipy.special import ndtri
 
 import textattack_certified as tac
+from benchmarks import gpu as benchmark
 from textattack_certified.kernels.batch import Batch
 from textattack_certified.training import loop
 from textattack_certified.training.eibc.stage import eibc_gradient
@@ -213,3 +214,8 @@ def test_a_resumed_run_takes_the_same_steps(recipe, unit_settings, gpu, tmp_path
     tac.train(recipe, out=tmp_path / "resumed", **options)
     whole, resumed = (tmp_path / name / "model.safetensors" for name in ("whole", "resumed"))
     assert gpu.largest and whole.read_bytes() == resumed.read_bytes()
+
+
+def test_make_gpu_runs_every_part_on_the_gpu(gpu, capsys):
+    assert benchmark.run(benchmark.Size(40, 100, 10, 40, 1, 64, 20), "cuda") == 0
+    assert capsys.readouterr().out.count('"seconds"') == 9 and gpu.largest

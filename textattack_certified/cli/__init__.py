@@ -113,7 +113,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # A run keeps many small objects and makes few cycles, so searching for those can be rare.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    # Skipping the last search saves time, but Triton, which torch loads, would report it as leaks.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     sys.unraisablehook = _repeat_lost_interrupt
     try:
         application(*sys.argv[1:2])(prog_name="textattack-certified")

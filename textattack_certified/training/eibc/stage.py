@@ -168,13 +168,13 @@ def eibc_gradient(
     words = vectors[: batch.slots]
     weights = torch.as_tensor(frequencies).to(vectors)
     owners = batch.owners()
-    gaps = (read_rows(vectors, batch.others) - read_rows(vectors, owners)).abs()
+    gaps = read_rows(vectors, batch.others).sub_(read_rows(vectors, owners)).abs()
     slots = torch.as_tensor(owners, device=vectors.device)[:, None].expand_as(gaps)
-    origins = torch.zeros_like(words)
-    radii = origins.scatter_reduce(0, slots, gaps, "amax")
+    radii = torch.zeros_like(words).scatter_reduce(0, slots, gaps, "amax")
     boxes = torch.linalg.vector_norm(radii, loss.p, dim=1)
-    # Each word moves to the origin, and its box's corner stands for all its synonyms.
-    others = read_rows(vectors, negatives.ravel()).view(*negatives.shape, -1) - words[:, None]
-    value = loss(origins, radii[:, None], others, weights=weights)
-    value = value + stiffness * (weights * boxes.square()).sum()
+    # The module would need each word's synonyms padded to the most, so it is given none.
+    no_synonyms = words[:, None][:, :0]
+    others = read_rows(vectors, negatives.ravel()).view(*negatives.shape, -1)
+    value = loss(words, no_synonyms, others, weights=weights)
+    value = value + (weights * boxes * (1 + stiffness * boxes)).sum()
     return value.item(), torch.autograd.grad(value, vectors)[0]
