@@ -42,6 +42,7 @@ class StandIn(TorchFunctionMode):
 
     Attributes:
         memory: The bytes of the largest tensor that fits.
+        has_float64: Apple's GPUs do not.
         largest: Those of the largest that it has held.
         uploaded: The bytes that were copied to it.
     """
@@ -49,6 +50,7 @@ class StandIn(TorchFunctionMode):
     def __init__(self, monkeypatch):
         super().__init__()
         self.memory = math.inf
+        self.has_float64 = True
         self.largest = self.uploaded = 0
         self.generator = own = Generator("cuda")
         monkeypatch.setattr(torch, "Generator", Generator)
@@ -61,6 +63,7 @@ class StandIn(TorchFunctionMode):
             "set_rng_state": lambda state, device=None: own.set_state(state),
         }.items():
             monkeypatch.setattr(torch.cuda, name, function)
+        monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}
@@ -120,6 +123,8 @@ class StandIn(TorchFunctionMode):
 
     def _held(self, value):
         if isinstance(value, Tensor) and not is_on_gpu(value):
+            if value.dtype == torch.float64 and not self.has_float64:
+                raise TypeError("The stand-in GPU has no float64.")
             if value.nbytes > self.memory:
                 raise torch.OutOfMemoryError("CUDA out of memory.")
             self.largest = max(self.largest, value.nbytes)

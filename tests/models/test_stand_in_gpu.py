@@ -1,5 +1,7 @@
 """Training, certifying and auditing on a stand-in for a GPU."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ import textattack_certified as tac
 from benchmarks import gpu as benchmark
 from textattack_certified.kernels.batch import Batch
 from textattack_certified.training import loop
+from textattack_certified.training.distillation.teachers import EncoderTeacher
 from textattack_certified.training.eibc.stage import eibc_gradient
 from textattack_certified.unit import encoder
 from textattack_certified.unit.losses import radius_shortfall
@@ -88,12 +91,16 @@ def test_no_other_lack_of_memory_is_called_damage(gaussian, gpu, cli, tmp_path, 
     assert "out of memory" in cli("predict", gaussian, "--text", "a film", status=1).output
 
 
-def test_a_teacher_follows_the_device(classifier, gpu, tmp_path):
+@pytest.mark.parametrize("kind", ["hf", "encoder", "linear"])
+def test_a_teacher_follows_the_device(kind, classifier, gpu, tmp_path):
+    options = QUIET | {"teacher": f"{kind}:{classifier}", "unlabelled": "demo:train"}
+    options = QUIET | {"teacher": True} if kind == "linear" else options
+    options["data"] = [(f"{text} {row}", row % 2) for row, text in enumerate(TEXTS * 40)]
+    gpu.has_float64 = False
+    tac.train("demo", out=tmp_path / "gpu", eibc_steps=2, **options)
     gpu.memory = 0
-    options = QUIET | {"teacher": f"hf:{classifier}", "eibc_steps": 2, "unlabelled": "demo:train"}
-    rows = [(f"{text} {number}", number % 2) for number, text in enumerate(TEXTS * 40)]
-    tac.train("demo", out=tmp_path, data=rows, device="cpu", **options)
-    assert not gpu.largest
+    on_cpu = tac.train("demo", out=tmp_path / "cpu", eibc_steps=2, device="cpu", **options)
+    assert gpu.largest and on_cpu.history
 
 
 def with_less_memory(gpu, capsys, action):
@@ -127,6 +134,13 @@ def test_a_hugging_face_batch_is_halved(form, classifier, gpu, capsys):
     gpu.memory = 100
     with pytest.raises(tac.InputError, match="single text of .* does not fit"):
         tac.certify(model, TEXTS, **AUDIT)
+
+
+def test_a_teachers_batch_is_halved(classifier, gpu, capsys):
+    train = SimpleNamespace(texts=TEXTS, classes=[0, 1])
+    teacher = EncoderTeacher(classifier, SimpleNamespace(device=GPU, train=train))
+    whole, halved = with_less_memory(gpu, capsys, lambda: teacher._encode(TEXTS * 20))
+    np.testing.assert_allclose(halved, whole, atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "substitution"])
@@ -200,6 +214,7 @@ def test_a_resumed_run_takes_the_same_steps(recipe, unit_settings, gpu, tmp_path
     options |= {"sample": 70, "epochs": 2, "dropout": 0.2, "checkpoint_seconds": 0}
     options |= {} if recipe == "unit-substitution" else {"eibc_steps": 1}
     options |= {"probe_epochs": 1} if recipe == "unit-gaussian" else {}
+    gpu.has_float64 = False
     tac.train(recipe, out=tmp_path / "whole", **options)
     save = loop.Checkpoint.save
 

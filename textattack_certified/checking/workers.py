@@ -26,6 +26,12 @@ def in_processes(make: Callable[[], Callable[[Any], Any]], tasks: Iterable[Any])
         variables["NLTK_DATA"] = os.pathsep.join(map(str, nltk.data.path))
     pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(make,), env=variables)
     try:
+        # The processes start with the first job, and inherit that Ctrl-C is for the caller alone.
+        mask = getattr(signal, "pthread_sigmask", None)
+        before = mask and mask(signal.SIG_BLOCK, [signal.SIGINT])
+        pool.submit(int)
+        if mask:
+            mask(signal.SIG_SETMASK, before)
         running: deque[loky.Future] = deque()
         for task in tasks:
             running.append(pool.submit(_do, task))
@@ -38,7 +44,7 @@ def in_processes(make: Callable[[], Callable[[Any], Any]], tasks: Iterable[Any])
 
 def _start(make: Callable[[], Callable[[Any], Any]]) -> None:
     global _work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller gets Ctrl-C, and ends the pool.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no masks.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # It takes caches for leaks.
     _work = make()
 

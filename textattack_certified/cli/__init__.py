@@ -104,6 +104,12 @@ def _repeat_lost_interrupt(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
+def _skip_last_collection() -> None:
+    """That saves time, but Triton, which torch may load, would report what is left as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # On a busy machine, OpenMP threads that spin for each other slow small steps fifty-fold.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
@@ -113,8 +119,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # A run keeps many small objects and makes few cycles, so searching for those can be rare.
     gc.set_threshold(20_000)
-    # Skipping the last search saves time, but Triton, which torch loads, would report it as leaks.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     sys.unraisablehook = _repeat_lost_interrupt
     try:
         application(*sys.argv[1:2])(prog_name="textattack-certified")

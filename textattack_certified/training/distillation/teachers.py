@@ -1,5 +1,6 @@
 """The two kinds of teacher. The student's certificates owe nothing to either."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ...models.devices import OneDNNLinear, moved
 from ...models.methods import external_classifier
+from ...models.token_limit import TokenLimit
 from ...models.weights import weights_fingerprint
 from ...support.arrays import Array
 from ...support.console import note
@@ -62,6 +64,7 @@ class EncoderTeacher:
         )
         moved(encoder, str(data.device))
         self._encoder = encoder
+        self._at_once = TokenLimit(sys.maxsize)
         vectors = self._vectors(data.train.texts)
         with threadpool_limits(1):  # The same teacher, whatever the number of threads.
             self._head = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
@@ -74,22 +77,28 @@ class EncoderTeacher:
     def _vectors(self, texts: list[str]) -> Array:
         return cached_answers(self._fingerprint, texts, self._encode)
 
-    @torch.no_grad()
     def _encode(self, texts: list[str]) -> Array:
-        parts = []
-        for first in range(0, len(texts), _ENCODER_BATCH):
-            inputs = self._tokenizer(
-                [encodable(text) for text in texts[first : first + _ENCODER_BATCH]],
-                padding=True,
-                truncation=self._limit is not None,
-                max_length=self._limit,
-                return_tensors="pt",
-            ).to(self._encoder.device)
+        starts = range(0, len(texts), _ENCODER_BATCH)
+        return np.concatenate([self._of_batch(texts[at : at + _ENCODER_BATCH]) for at in starts])
+
+    @torch.no_grad()
+    def _of_batch(self, texts: list[str]) -> Array:
+        batch = self._tokenizer(
+            list(map(encodable, texts)),
+            padding=True,
+            truncation=self._limit is not None,
+            max_length=self._limit,
+            return_tensors="pt",
+        )
+
+        def vectors(part: Array) -> Array:
+            inputs = {key: rows[part].to(self._encoder.device) for key, rows in batch.items()}
             with OneDNNLinear():
                 tokens = self._encoder(**inputs).last_hidden_state
             total = (tokens * inputs["attention_mask"][..., None]).sum(1)
-            parts.append(torch.nn.functional.normalize(total).cpu())
-        return torch.cat(parts).numpy()
+            return torch.nn.functional.normalize(total).cpu().numpy()
+
+        return self._at_once.rows(list(map(len, batch["input_ids"])), vectors)
 
 
 _TEACHERS: dict[str, type[ClassifierTeacher | EncoderTeacher]] = {
