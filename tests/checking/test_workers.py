@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -24,6 +25,14 @@ def test_other_processes_do_the_work_and_keep_its_order(two_processes):
     found = list(workers.in_processes(lambda: lambda task: (task, os.getpid()), range(20)))
     assert [task for task, _ in found] == list(range(20))
     assert os.getpid() not in {process for _, process in found}
+
+
+def test_a_slow_task_holds_up_no_other(two_processes, tmp_path):
+    def work(task):
+        (tmp_path / str(task)).touch()
+        return task or any(time.sleep(0.01) or (tmp_path / "19").exists() for _ in range(6000))
+
+    assert list(workers.in_processes(lambda: work, range(20))) == [True, *range(1, 20)]
 
 
 @pytest.mark.parametrize("sample", [None, 100])

@@ -5,6 +5,8 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from threading import Semaphore
 from typing import Any
 
 from joblib.externals import loky
@@ -26,25 +28,32 @@ def in_processes(make: Callable[[], Callable[[Any], Any]], tasks: Iterable[Any])
         variables["NLTK_DATA"] = os.pathsep.join(map(str, nltk.data.path))
     pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(make,), env=variables)
     try:
-        # The processes start with the first job, and inherit that Ctrl-C is for the caller alone.
-        mask = getattr(signal, "pthread_sigmask", None)
-        before = mask and mask(signal.SIG_BLOCK, [signal.SIGINT])
-        pool.submit(int)
-        if mask:
-            mask(signal.SIG_SETMASK, before)
-        running: deque[loky.Future] = deque()
+        with _ignoring_interrupts():
+            pool.submit(int)  # The processes start now, and leave Ctrl-C to this one.
+        # Few tasks wait in memory, but the others' results may pile up behind a slow one.
+        room = Semaphore(2 * count)
+        futures: deque[loky.Future] = deque()
         for task in tasks:
-            running.append(pool.submit(_do, task))
-            if len(running) > 2 * count:
-                yield running.popleft().result()
-        yield from (each.result() for each in running)
+            room.acquire()
+            futures.append(pool.submit(_do, task))
+            futures[-1].add_done_callback(lambda _: room.release())
+            while futures and futures[0].done():
+                yield futures.popleft().result()
+        yield from (each.result() for each in futures)
     finally:
         pool.shutdown(kill_workers=True)
 
 
+def _ignoring_interrupts() -> ExitStack:
+    undo = ExitStack()
+    with suppress(ValueError):  # Only the main thread may do this.
+        undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+    return undo
+
+
 def _start(make: Callable[[], Callable[[Any], Any]]) -> None:
     global _work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no masks.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Windows that is not inherited.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # It takes caches for leaks.
     _work = make()
 
