@@ -11,7 +11,7 @@ from typing import Any
 
 from joblib.externals import loky
 
-_MOST_PROCESSES = 8  # Each takes up to 700 MB.
+_MOST_PROCESSES = 8  # Each takes up to 800 MB.
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _work: Callable[[Any], Any]
 
