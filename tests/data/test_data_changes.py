@@ -13,6 +13,12 @@ from textattack_certified.labels import Labels
 CONTENT = "text,label\n" + "".join(f"a fine film {row},{row % 2}\n" for row in range(3000))
 
 
+@pytest.fixture(autouse=True, params=["kept", "streamed"])
+def _either_way(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr("textattack_certified.data.selection._KEPT_BYTES", 1000)
+
+
 def predict_while(action, path, out):
     """Predict with a model that does `action` when it is first shown a text of the data."""
     pending = [action]

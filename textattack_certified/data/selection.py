@@ -14,13 +14,16 @@ from .item import Item
 
 _PAIRS_SHOWN = 10
 _FEW_LINES = 4
+# A source is read only once if its items fit in about this much memory.
+_KEPT_BYTES = 50_000_000
+_BYTES_IN_AN_ITEM = 200
 
 
 class Selection:
     """The rows that a run decides, with their labels turned into the model's classes.
 
     Building one reads the whole source, so that a bad row is refused before any work is done. Later
-    passes read it again, and raise an `InputError` in place of the first row that has changed.
+    passes read a large or touched one again, and raise an `InputError` at a row that has changed.
     """
 
     def __init__(
@@ -38,8 +41,13 @@ class Selection:
         sampler = Sampler(sample, seed)
         fingerprint = DataFingerprint()
         spellings: dict[str, Label] = {}
+        kept = []
+        size = 0
         for example in dataset:
-            row, text, target = self._item(example)
+            row, text, target = item = self._item(example)
+            size += len(text) + _BYTES_IN_AN_ITEM
+            if size <= _KEPT_BYTES:
+                kept.append(item)
             if target is not None and example.label is not None:
                 spellings.setdefault(str(labels.values[target]), dataset.spellings[example.label])
             fingerprint.add(text, target)
@@ -48,6 +56,7 @@ class Selection:
         self._matcher.finish()
 
         rows = len(self._row_hashes)
+        self._kept = kept if len(kept) == rows else None
         self._chosen = sampler.chosen()
         selected = rows if self._chosen is None else len(self._chosen)
         self._count = len(range(self._shard, selected, self._shards))
@@ -84,7 +93,8 @@ class Selection:
         return Item(example.row, example.text, self._matcher.target(example))
 
     def _sampled(self) -> Iterator[Item]:
-        for item in self._unchanged_items():
+        kept = None if self._dataset.may_have_changed() else self._kept
+        for item in kept or self._unchanged_items():
             if self._chosen is None or item.row in self._chosen:
                 yield item
 
