@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -27,7 +27,7 @@ from ..support.errors import InputError, brief
 from ..support.label_values import Label
 from ..support.pairs import Pair
 from ..support.sampling import Sampler, parse_shard
-from ..threats.model import RULES_VERSION
+from ..threats.model import RULES_VERSION, ThreatModel
 from ..threats.stored import read_threat
 from .caps import AttackerJudge
 from .judges import ModelSource, NotThisModel, checker_for
@@ -75,9 +75,8 @@ def check_run(shards: Shards, model: ModelSource, sample: int | None, seed: int)
     return outcome
 
 
-def _judges(folder: Path, summary: Summary, model: ModelSource) -> tuple[Judges, list[str]]:
+def _judges(threat: ThreatModel, summary: Summary, model: ModelSource) -> tuple[Judges, list[str]]:
     """One for each verdict of a record, and what they trust."""
-    threat = read_threat(folder, summary["threat_model"])
     checker = checker_for(summary, threat, model)
     # An attack's record has one verdict, however many attackers there are.
     attackers = threat.attackers if summary["command"] == "certify" else (threat,)
@@ -92,11 +91,12 @@ def _check_folder(
     sampler: Sampler,
     outcome: Outcome,
 ) -> None:
-    judges, trusted = _judges(folder, summary, model)
+    threat = read_threat(folder, summary["threat_model"])
+    judges, trusted = _judges(threat, summary, model)
     if "checksum" not in summary and is_sample(summary["data"]):
         trusted = [*trusted, _TEXTS_TRUSTED]
     outcome.trusted += [each for each in trusted if each not in outcome.trusted]
-    if reason := _wrong_coverage(folder, summary):
+    if reason := _wrong_coverage(folder, summary, threat):
         outcome.failures.append((None, reason))
     if (foreign := _foreign_row(summary["data"], indices)) is not None:
         outcome.failures.append((foreign, "it is not a row of the run's sample and shard"))
@@ -114,9 +114,7 @@ def _check_folder(
         from .workers import in_processes
 
         batches = iter(lambda: list(islice(records, _RECORDS_AT_ONCE)), [])
-        found = in_processes(
-            lambda: partial(_check_records, summary, _judges(folder, summary, model)[0]), batches
-        )
+        found = in_processes(partial(_own_checker, folder, summary, model), batches)
     with progress("check", count) as advance:
         for part in found:
             outcome.confirmed += part.confirmed
@@ -125,13 +123,18 @@ def _check_folder(
             advance(part.examples)
 
 
-def _wrong_coverage(folder: Path, summary: Summary) -> str | None:
+def _wrong_coverage(folder: Path, summary: Summary, threat: ThreatModel) -> str | None:
     if "coverage" in summary and summary["rules_version"] == RULES_VERSION:
         texts = (record.text for record in read_records(folder / RECORDS))
-        counted = coverage_of(read_threat(folder, summary["threat_model"]), texts)
-        if counted != summary["coverage"]:
+        if (counted := coverage_of(threat, texts)) != summary["coverage"]:
             return f"{SUMMARY} gives coverage as {summary['coverage']}, and {RECORDS} as {counted}"
     return None
+
+
+def _own_checker(folder: Path, summary: Summary, model: Path) -> Callable[[list[Record]], Outcome]:
+    """Each process reads the threat and the model for itself."""
+    judges, _ = _judges(read_threat(folder, summary["threat_model"]), summary, model)
+    return partial(_check_records, summary, judges)
 
 
 def _check_records(summary: Summary, judges: Judges, records: list[Record]) -> Outcome:
