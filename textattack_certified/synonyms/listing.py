@@ -1,7 +1,6 @@
 """A threat's swaps of whole words, listed as a table. It is for training, and never for proofs."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ..threats.model import ThreatModel
 from ..threats.table import SynonymTable
@@ -15,9 +14,8 @@ def synonyms_for(threat: ThreatModel, words: Iterable[str]) -> SynonymTable:
     words = sorted(words)
     merged: dict[str, dict[str, None]] = {}
     for attacker in threat.attackers:
-        rules = attacker.rules and replace(attacker.rules, edits=())
-        without_typos = replace(attacker, rules=rules)
-        asked = words if rules and rules.wordnet else []
+        without_typos = attacker.without_typos()
+        asked = words if attacker.wordnet_rules else []
         for word in [*attacker.table.synonyms, *asked]:
             key = fold_case(word)
             for swap in without_typos.candidates(word):

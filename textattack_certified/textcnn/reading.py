@@ -72,8 +72,8 @@ class SwapReader:
         letters = alphabets.pop() if len(alphabets) == 1 else ""
         self._letters = code_points("".join(set(fold_case(letters))))
         self._without_typos = None
-        if threat.rules and letters.isascii() and letters.isalnum():
-            self._without_typos = replace(threat, rules=replace(threat.rules, edits=()))
+        if letters.isascii() and letters.isalnum():
+            self._without_typos = threat.without_typos()
         self._edits = [replace(edit, letters=WILDCARD) for edit in edits]
         self._goes_by_shape = all(edit.kind != "keyboard" for edit in edits)
         self._template = lru_cache(_SHAPES_REMEMBERED)(self._make_template)

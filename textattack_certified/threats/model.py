@@ -155,6 +155,10 @@ class ThreatModel:
         """What a folder needs of an attacker beside its table, its rules and its cap."""
         return {}
 
+    def without_typos(self) -> "ThreatModel":
+        """This one attacker, left with its swaps of whole words."""
+        return replace(self, rules=self.rules and replace(self.rules, edits=()))
+
     def spares(self, token: str) -> bool:
         """Whether the attacker's rules leave this token alone."""
         return bool(self.rules and (self.rules.spares(token) or not self.words.is_word(token)))

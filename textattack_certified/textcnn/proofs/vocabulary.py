@@ -4,7 +4,7 @@ This is the definition, which `check` uses. All else uses the index of `textcnn/
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple, Self
@@ -138,6 +138,6 @@ class Vocabulary(dict[str, int]):
         for attacker in threat.attackers:
             rules = attacker.rules
             if rules and all(edit.letters.isalnum() for edit in rules.edits):
-                attacker = replace(attacker, rules=replace(rules, edits=()))
+                attacker = attacker.without_typos()
             found += attacker.candidates(token)
         return list(dict.fromkeys(found))
