@@ -129,12 +129,12 @@ class WrappedClassifier(BlackBox):
     def _scores_of(self, texts: Sequence[str]) -> Array:
         """One call, unless memory runs out. Words stand for its tokens, which are not known."""
 
-        def work(part: Array) -> Array:
-            output = self._call(self._inputs([texts[index] for index in part]))
+        def work(part: list[str]) -> Array:
+            output = self._call(self._inputs(part))
             return _as_rows(self._array(output), (len(part), self._columns))
 
         words = 1 + max(text.count(" ") for text in texts)
-        return self._limit.rows([words] * len(texts), work)
+        return self._limit.of_batch(texts, words, work)
 
     def _inputs(self, texts: Sequence[str]) -> list[Any]:
         """A pair is a tuple, as TextAttack passes it."""

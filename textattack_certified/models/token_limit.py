@@ -1,7 +1,7 @@
 """Texts in groups of a limited number of tokens, which are halved when memory runs out."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -49,6 +49,11 @@ class TokenLimit:
             return np.concatenate(list(map(work, groups)))[np.argsort(np.concatenate(groups))]
 
         return self.run(lengths, in_order)
+
+    def of_batch(self, items: Sequence[T], length: int, work: Callable[[list[T]], Any]) -> Array:
+        """`work(items)` as an array, for texts of one `length`. It is called on parts if need be."""
+        lengths = [length] * len(items)
+        return self.rows(lengths, lambda part: np.asarray(work([items[i] for i in part])))
 
 
 def too_little_memory(tokens: int) -> InputError:

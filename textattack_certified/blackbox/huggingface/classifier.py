@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from ...support.huggingface import (
 from ..identity import LiveIdentity
 from ..model import BlackBox, as_probabilities, logit_as_two_classes
 from .saved import load_classifier
-from .shared import CPU_BATCH, in_batches, keys_of, labels_of, readable_words
+from .shared import CPU_BATCH, batches, keys_of, labels_of, readable_words
 
 # Their attention hashes with new random numbers on every call, in evaluation mode too.
 _RANDOM_MODEL_TYPES = ("reformer", "yoso")
@@ -90,14 +91,13 @@ class HuggingFaceClassifier(BlackBox):
     def raw_scores(self, texts: Sequence[str], batch_size: int) -> Array:
         # A text without a single token keeps its NaN: the model has no answer for it.
         logits = np.full((len(texts), self._model.config.num_labels), np.nan)
-        encoded = self._encode(texts) if len(texts) else {"input_ids": []}
-
-        def work(batch: Array) -> Array:
-            return self._logits({key: [rows[i] for i in batch] for key, rows in encoded.items()})
-
-        with full_precision(self._device()), _evaluation_mode(self._model):
-            config = self._model.config
-            in_batches(work, logits, config, encoded["input_ids"], batch_size, self._limit)
+        if len(texts):
+            encoded = self._encode(texts)
+            token_ids = encoded["input_ids"]
+            work = partial(self._logits, encoded)
+            with full_precision(self._device()), _evaluation_mode(self._model):
+                for batch in batches(self._model.config, token_ids, batch_size):
+                    logits[batch] = self._limit.of_batch(batch, len(token_ids[batch[0]]), work)
         return logit_as_two_classes(logits) if logits.shape[1] == 1 else logits
 
     def bulk_scores(self, texts: Sequence[str]) -> Array:
@@ -127,8 +127,9 @@ class HuggingFaceClassifier(BlackBox):
         columns = zip(*(self._texts_in(encodable(text)) for text in texts), strict=True)
         return self._tokenizer(*map(list, columns), **_truncation(self._max_tokens))
 
-    def _logits(self, inputs: dict[str, list[Any]]) -> Array:
+    def _logits(self, encoded: Any, batch: list[int]) -> Array:
         model = self._model
+        inputs = {key: [rows[i] for i in batch] for key, rows in encoded.items()}
         tensors = {key: torch.tensor(rows, device=model.device) for key, rows in inputs.items()}
         count, length = tensors["input_ids"].shape
         try:

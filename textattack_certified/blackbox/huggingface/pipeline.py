@@ -24,7 +24,7 @@ from ...support.limits import MAX_TEXT_CHARACTERS
 from ...support.pairs import texts_of
 from ..identity import LiveIdentity
 from ..model import BlackBox, as_probabilities, logit_as_two_classes
-from .shared import CPU_BATCH, in_batches, keys_of, labels_of, output_names, readable_words
+from .shared import CPU_BATCH, batches, keys_of, labels_of, output_names, readable_words
 
 
 class PipelineClassifier(BlackBox):
@@ -77,12 +77,10 @@ class PipelineClassifier(BlackBox):
         scores = np.full((len(texts), len(self._outputs)), np.nan)
         encoded: list[list[int]] = self._encode(texts)["input_ids"]
         token_ids = [ids if self._can_take(ids) else [] for ids in encoded]
-
-        def work(batch: Array) -> list[list[float]]:
-            return self._call([encodable(texts[index]) for index in batch])
-
         with full_precision(pipeline.device), OneDNNLinear():
-            in_batches(work, scores, pipeline.model.config, token_ids, CPU_BATCH, self._limit)
+            for batch in batches(pipeline.model.config, token_ids, CPU_BATCH):
+                own = [encodable(texts[index]) for index in batch]
+                scores[batch] = self._limit.of_batch(own, len(token_ids[batch[0]]), self._call)
         return as_probabilities(logit_as_two_classes(scores) if scores.shape[1] == 1 else scores)
 
     def input_keys(self, texts: Sequence[str]) -> Sequence[str]:

@@ -1,16 +1,12 @@
 """What a configuration and a tokenizer say of a classifier's classes and batches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from ...labels import Labels
 from ...models.base import needless_labels
-from ...models.token_limit import TOKENS_AT_ONCE, TokenLimit
-from ...support.arrays import Array
+from ...models.token_limit import TOKENS_AT_ONCE
 from ...support.console import note
 from ...support.errors import InputError
 from ..model import given_labels
@@ -19,15 +15,8 @@ from ..model import given_labels
 CPU_BATCH = 32
 
 
-def in_batches(
-    work: Callable[[Array], Any],
-    scores: Array,
-    config: Any,
-    token_ids: Sequence[list[int]],
-    batch_size: int,
-    limit: TokenLimit,
-) -> None:
-    """Set `scores[batch] = work(batch)`, for the indices of texts that can be run together."""
+def batches(config: Any, token_ids: Sequence[list[int]], batch_size: int) -> Iterator[list[int]]:
+    """The indices of texts that can go through the model together."""
     if getattr(config, "pad_token_id", None) is None:
         batch_size = 1  # Decoders such as GPT-2 then refuse a batch, padded or not.
     # BART and T5 refuse a batch whose texts differ in their number of end tokens.
@@ -38,12 +27,8 @@ def in_batches(
             groups[len(ids), ids.count(end_token)].append(index)
     for (length, _), indices in groups.items():
         size = max(1, min(batch_size, TOKENS_AT_ONCE // length))
-        for batch in np.split(np.array(indices), range(size, len(indices), size)):
-            scores[batch] = limit.rows([length] * len(batch), partial(_on_part, work, batch))
-
-
-def _on_part(work: Callable[[Array], Any], batch: Array, part: Array) -> Array:
-    return np.asarray(work(batch[part]))
+        for first in range(0, len(indices), size):
+            yield indices[first : first + size]
 
 
 def keys_of(encoded: Any) -> list[str]:
