@@ -51,7 +51,7 @@ class TokenLimit:
         return self.run(lengths, in_order)
 
     def of_batch(self, items: Sequence[T], length: int, work: Callable[[list[T]], Any]) -> Array:
-        """`work(items)` as an array, for texts of one `length`. It is called on parts if need be."""
+        """`work(items)` as an array, for texts of one `length`. If need be, it gets parts."""
         lengths = [length] * len(items)
         return self.rows(lengths, lambda part: np.asarray(work([items[i] for i in part])))
 
