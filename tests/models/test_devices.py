@@ -7,6 +7,7 @@ from safetensors.numpy import load_file
 
 import textattack_certified as tac
 from textattack_certified.models.token_limit import TokenLimit
+from textattack_certified.support.errors import is_out_of_memory
 from textattack_certified.textcnn.kernels import plain
 from textattack_certified.textcnn.kernels.network import TorchNetwork
 from textattack_certified.textcnn.training import trainer as textcnn
@@ -101,6 +102,11 @@ def test_only_a_lack_of_memory_is_retried():
     assert [group.tolist() for group in groups] == [[1], [0]]
     with pytest.raises(RuntimeError, match="size"):
         TokenLimit(100).run([3, 5], lambda _: torch.ones(2) + torch.ones(3))
+
+
+def test_torchs_own_class_is_a_lack_of_memory_whatever_it_says():
+    assert is_out_of_memory(torch.OutOfMemoryError("no room"))
+    assert not is_out_of_memory(RuntimeError("no room"))
 
 
 def test_an_unusable_device_is_refused_before_training(cli, tmp_path):

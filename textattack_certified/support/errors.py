@@ -65,6 +65,6 @@ def excerpt(value: object, limit: int = 60) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch says so in words, which differ between CUDA, cuBLAS, Apple's GPUs and the CPU."""
-    signs = ("out of memory", "_ALLOC_FAILED", "can't allocate memory")
-    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    """torch has a class for CUDA's allocator. For cuBLAS, Apple's GPUs and the CPU it has words."""
+    signs = ("OutOfMemoryError", "out of memory", "_ALLOC_FAILED", "can't allocate memory")
+    return isinstance(error, RuntimeError) and any(sign in repr(error) for sign in signs)
